@@ -1,0 +1,132 @@
+package backup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+const (
+	// Members may run as different users that share only a group.
+	sharedDirMode  = 0o770 | fs.ModeSetgid
+	sharedFileMode = 0o640
+
+	// Flushing as the file grows keeps each flush short enough for a stall
+	// timeout, and keeps dirty pages out of the memory limit shared with etcd.
+	flushEvery = 16 << 20
+	// flushPatience is the stall timeout's multiple for one flush.
+	flushPatience = 4
+)
+
+func (s *fileStore) Put(ctx context.Context, key string, r io.Reader) (err error) {
+	partial := partialPrefix + key
+	file, err := await(ctx, s.stall, func() (*os.File, error) { return s.create(partial) })
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if err != nil {
+			_ = awaitDone(context.WithoutCancel(ctx), min(s.stall, cleanupTimeout), func() error {
+				return errors.Join(file.Close(), os.Remove(file.Name()))
+			})
+		}
+	}()
+	sent := crc32.New(castagnoli)
+	if err := s.writeAndClose(ctx, file, io.TeeReader(r, sent)); err != nil {
+		return err
+	}
+	if err := readBack(ctx, s, partial, sent.Sum32()); err != nil {
+		return err
+	}
+	return awaitDone(ctx, flushPatience*s.stall, func() error {
+		if err := os.Rename(file.Name(), s.path(key)); err != nil {
+			return err
+		}
+		return syncDir(s.dir)
+	})
+}
+
+func (s *fileStore) create(key string) (*os.File, error) {
+	if err := s.checkRoot(); err != nil {
+		return nil, err
+	}
+	switch err := os.Mkdir(s.dir, sharedDirMode); {
+	case err == nil:
+		shareWithGroup(s.dir, sharedDirMode)
+		if err := syncDir(s.root); err != nil {
+			return nil, err
+		}
+	case !errors.Is(err, fs.ErrExist):
+		return nil, err
+	}
+	file, err := os.OpenFile(s.path(key), os.O_WRONLY|os.O_CREATE|os.O_EXCL, sharedFileMode)
+	if err == nil {
+		shareWithGroup(file.Name(), sharedFileMode)
+	}
+	return file, err
+}
+
+// shareWithGroup gives path its parent's group, and undoes the umask. Some
+// shares refuse both and apply their own rules, which is no reason to fail.
+func shareWithGroup(path string, mode fs.FileMode) {
+	if parent, err := os.Stat(filepath.Dir(path)); err == nil {
+		if stat, ok := parent.Sys().(*syscall.Stat_t); ok {
+			_ = os.Chown(path, -1, int(stat.Gid))
+		}
+	}
+	_ = os.Chmod(path, mode)
+}
+
+func (s *fileStore) writeAndClose(ctx context.Context, file *os.File, r io.Reader) error {
+	// One flush runs behind the writes. Its result is always collected, since
+	// the kernel reports a failed write-back only once.
+	flushed := make(chan error, 1)
+	flushed <- nil
+	flush := func() error {
+		if err := <-flushed; err != nil {
+			return err
+		}
+		go func() { flushed <- awaitDone(ctx, flushPatience*s.stall, file.Sync) }()
+		return nil
+	}
+	buffer := make([]byte, blockSize)
+	for unflushed, ended := 0, false; !ended; {
+		var n int
+		var err error
+		if n, ended, err = fill(r, buffer); err != nil {
+			return err
+		}
+		if _, err := await(ctx, s.stall, func() (int, error) { return file.Write(buffer[:n]) }); err != nil {
+			return err
+		}
+		if unflushed += n; unflushed >= flushEvery || ended {
+			if err := flush(); err != nil {
+				return err
+			}
+			unflushed = 0
+		}
+	}
+	if err := <-flushed; err != nil {
+		return err
+	}
+	return awaitDone(ctx, s.stall, file.Close)
+}
+
+func syncDir(path string) error {
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = dir.Close() }()
+	// SMB and some FUSE file systems cannot flush a directory.
+	if err := dir.Sync(); err != nil && !errors.Is(err, syscall.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
+		return fmt.Errorf("flushing the directory: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,46 @@
+package backup
+
+import "time"
+
+// Header says where and when a snapshot was taken. It is stored unencrypted.
+type Header struct {
+	Cluster string `json:"cluster"`
+	// ClusterID appears in JSON as Info.ClusterIDHex.
+	ClusterID   uint64    `json:"-"`
+	Member      string    `json:"member"`
+	Revision    int64     `json:"revision"`
+	EtcdVersion string    `json:"etcdVersion"`
+	Taken       time.Time `json:"taken"`
+	// RestoreFrom is the value that ETCDINIT_RESTORE_FROM had.
+	RestoreFrom string `json:"restoreFrom,omitempty"`
+}
+
+// Info describes a stored backup.
+type Info struct {
+	Name string `json:"name"`
+	Header
+	// ClusterIDHex is ClusterID as etcd prints it. It is a field because a
+	// MarshalJSON method would take over every struct that embeds Info.
+	ClusterIDHex string `json:"clusterId"`
+	// Location is the snapshot's URL, which OpenObject accepts.
+	Location string `json:"location,omitempty"`
+	// Size is what is stored, and SnapshotSize what Fetch writes.
+	Size         int64 `json:"size"`
+	SnapshotSize int64 `json:"snapshotSize"`
+	Encrypted    bool  `json:"encrypted"`
+	// Problem is empty for a good backup. Otherwise the header may hold only
+	// Cluster and Taken, and it takes Fetch to tell if the backup is usable.
+	Problem string `json:"problem,omitempty"`
+}
+
+// Contents describe a stream that Pack wrote or Unpack read.
+type Contents struct {
+	// Size is that of the stream, and SnapshotSize that of the snapshot in it.
+	Size         int64 `json:"size"`
+	SnapshotSize int64 `json:"snapshotSize"`
+	Compressed   bool  `json:"compressed"`
+	Encrypted    bool  `json:"encrypted"`
+	// HasChecksum is false for a bare database file, such as a copy of
+	// member/snap/db. Only its header and length can be checked.
+	HasChecksum bool `json:"hasChecksum"`
+}

@@ -1,0 +1,66 @@
+package backup
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+)
+
+const (
+	manifestSuffix  = ".json"
+	plainSuffix     = ".db.zst"
+	encryptedSuffix = ".db.zst.age"
+
+	nameTimeLayout = "20060102T150405.000Z"
+	// maxClusterDir is well inside the 255 bytes that file systems allow.
+	maxClusterDir = 200
+)
+
+var keyPattern = regexp.MustCompile(`^((\d{8}T\d{6}\.\d{3}Z)-[0-9a-f]{8})(\..+)?$`)
+
+// newName sorts by time. The random part keeps apart members that save at once.
+func newName(taken time.Time) string {
+	var nonce [4]byte
+	_, _ = rand.Read(nonce[:]) // never fails
+	return fmt.Sprintf("%s-%x", taken.UTC().Format(nameTimeLayout), nonce)
+}
+
+// parseKey finds the backup that an object belongs to, whatever its suffix.
+func parseKey(key string) (name string, taken time.Time, ok bool) {
+	match := keyPattern.FindStringSubmatch(key)
+	if match == nil {
+		return "", time.Time{}, false
+	}
+	taken, err := time.Parse(nameTimeLayout, match[2])
+	return match[1], taken, err == nil
+}
+
+func dataKey(name string, encrypted bool) string {
+	if encrypted {
+		return name + encryptedSuffix
+	}
+	return name + plainSuffix
+}
+
+// clusterDir turns any text into one path segment that no other text gives.
+// Capitals and outer dots are escaped too, since SMB shares fold the first and
+// drop the second.
+func clusterDir(cluster string) string {
+	var dir strings.Builder
+	for i, c := range []byte(cluster) {
+		innerDot := c == '.' && i > 0 && i < len(cluster)-1
+		if innerDot || c == '-' || (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') {
+			dir.WriteByte(c)
+		} else {
+			fmt.Fprintf(&dir, "_%02x", c)
+		}
+	}
+	if dir.Len() <= maxClusterDir {
+		return dir.String()
+	}
+	// No escape starts with "_h", so a shortened name never equals a whole one.
+	return fmt.Sprintf("%s_h%x", dir.String()[:maxClusterDir/2], sha256.Sum256([]byte(cluster)))
+}

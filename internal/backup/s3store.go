@@ -1,0 +1,176 @@
+package backup
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/credentials"
+)
+
+// s3Attempts is low because each attempt may last a whole stall timeout.
+const s3Attempts = 4
+
+type s3Store struct {
+	client *minio.Core
+	bucket string
+	// prefix is empty or ends in a slash.
+	prefix string
+	stall  time.Duration
+}
+
+func newS3Store(bucket, prefix string, s S3Settings, stall time.Duration) (*s3Store, error) {
+	if err := s.Validate(); err != nil {
+		return nil, err
+	}
+	endpoint, err := parseEndpoint(cmp.Or(s.Endpoint, os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"), "s3.amazonaws.com"))
+	if err != nil {
+		return nil, fmt.Errorf("AWS_ENDPOINT_URL_S3 or AWS_ENDPOINT_URL: %w", err)
+	}
+	region := cmp.Or(s.Region, os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"))
+	transport := &trustTransport{caFile: cmp.Or(s.CAFile, os.Getenv("AWS_CA_BUNDLE"))}
+	options := &minio.Options{
+		Creds:      credentials.New(newCredentialChain(s.Credentials, region, transport, stall)),
+		Secure:     endpoint.Scheme == "https",
+		Transport:  listingGuard{stallTransport{next: transport, limit: stall}},
+		Region:     region,
+		MaxRetries: s3Attempts,
+	}
+	if s.PathStyle {
+		options.BucketLookup = minio.BucketLookupPath
+	}
+	client, err := minio.NewCore(endpoint.Host, options)
+	if err != nil {
+		return nil, fmt.Errorf("ETCDINIT_S3_ENDPOINT: %w", err)
+	}
+	// The AWS default, which is what private VPC endpoints resolve.
+	client.SetS3EnableDualstack(envIsTrue("AWS_USE_DUALSTACK_ENDPOINT"))
+	if prefix != "" {
+		prefix += "/"
+	}
+	return &s3Store{client: client, bucket: bucket, prefix: prefix, stall: stall}, nil
+}
+
+func (s *s3Store) URL(key string) string {
+	return "s3://" + s.bucket + "/" + s.prefix + key
+}
+
+func (s *s3Store) Get(ctx context.Context, key string) (io.ReadCloser, int64, error) {
+	body, info, _, err := s.client.GetObject(ctx, s.bucket, s.prefix+key, minio.GetObjectOptions{})
+	if s3Code(err) == minio.NoSuchKey {
+		return nil, 0, fmt.Errorf("%s: %w", s.URL(key), ErrNotFound)
+	}
+	if err != nil {
+		return nil, 0, explainS3(err)
+	}
+	if info.Size < 0 {
+		// With no length in the answer, a cut connection looks like the end.
+		if info.Size, err = s.size(ctx, key); err != nil {
+			_ = body.Close()
+			return nil, 0, err
+		}
+	}
+	return &sizedBody{ReadCloser: body, missing: info.Size}, info.Size, nil
+}
+
+func (s *s3Store) size(ctx context.Context, key string) (int64, error) {
+	info, err := s.client.StatObject(ctx, s.bucket, s.prefix+key, minio.StatObjectOptions{})
+	return info.Size, explainS3(err)
+}
+
+type sizedBody struct {
+	io.ReadCloser
+	missing int64
+}
+
+func (b *sizedBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	if b.missing -= int64(n); isEOF(err) && b.missing > 0 {
+		err = io.ErrUnexpectedEOF
+	}
+	return n, err
+}
+
+func (s *s3Store) List(ctx context.Context) ([]Object, error) {
+	var objects []Object
+	options := minio.ListObjectsOptions{Prefix: s.prefix, FetchOwner: new(false)}
+	for object := range s.client.ListObjectsIter(ctx, s.bucket, options) {
+		if object.Err != nil {
+			return nil, explainS3(object.Err)
+		}
+		if key, ok := s.ownKey(object.Key); ok {
+			objects = append(objects, Object{Key: key, Size: object.Size, Modified: object.LastModified})
+		}
+	}
+	// minio-go ends a cancelled listing as if it were complete.
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	return objects, nil
+}
+
+// ownKey leaves out what lies deeper, which may be another cluster's.
+func (s *s3Store) ownKey(fullKey string) (string, bool) {
+	key, ok := strings.CutPrefix(fullKey, s.prefix)
+	return key, ok && key != "" && !strings.Contains(key, "/")
+}
+
+func (s *s3Store) Delete(ctx context.Context, key string) error {
+	err := s.client.RemoveObject(ctx, s.bucket, s.prefix+key, minio.RemoveObjectOptions{})
+	if s3Code(err) == minio.NoSuchKey {
+		return nil
+	}
+	return explainS3(err)
+}
+
+func (s *s3Store) Sweep(ctx context.Context, abandoned func(string, time.Time) bool) error {
+	var keyMarker, idMarker string
+	for {
+		page, err := s.client.ListMultipartUploads(ctx, s.bucket, s.prefix, keyMarker, idMarker, "", 1000)
+		// Servers say these for "there are none" and "I expire them myself".
+		if code := s3Code(err); code == minio.NoSuchUpload || code == minio.NotImplemented {
+			return nil
+		}
+		if err != nil {
+			return explainS3(err)
+		}
+		for _, upload := range page.Uploads {
+			if key, ok := s.ownKey(upload.Key); !ok || !abandoned(key, upload.Initiated) {
+				continue
+			}
+			err := s.client.AbortMultipartUpload(ctx, s.bucket, upload.Key, upload.UploadID)
+			if err != nil && s3Code(err) != minio.NoSuchUpload {
+				return explainS3(err)
+			}
+		}
+		if !page.IsTruncated || (page.NextKeyMarker == keyMarker && page.NextUploadIDMarker == idMarker) {
+			return nil
+		}
+		keyMarker, idMarker = page.NextKeyMarker, page.NextUploadIDMarker
+	}
+}
+
+func s3Code(err error) string {
+	var response minio.ErrorResponse
+	errors.As(err, &response)
+	return response.Code
+}
+
+// explainS3 adds the S3 error code, which is what people search for.
+func explainS3(err error) error {
+	switch code := s3Code(err); code {
+	case "":
+		return err
+	case minio.AccessDenied, "InvalidObjectState":
+		return fmt.Errorf("%w: %s: %w", fs.ErrPermission, code, err)
+	default:
+		return fmt.Errorf("%s: %w", code, err)
+	}
+}

@@ -1,0 +1,72 @@
+package backup
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"time"
+
+	"filippo.io/age"
+)
+
+// Save stores the stream of etcd's Maintenance.Snapshot as a new backup. An
+// empty h.Cluster or h.Taken is filled in. Save does not prune. After a failure
+// a Read of snapshot may still be in progress: close the stream to end it.
+func (r *Repository) Save(ctx context.Context, snapshot io.Reader, h Header) (Info, error) {
+	if h.Cluster != "" && h.Cluster != r.cluster {
+		return Info{}, fmt.Errorf("a snapshot of cluster %q does not belong with the backups of %q", h.Cluster, r.cluster)
+	}
+	h.Cluster = r.cluster
+	if h.Taken.IsZero() {
+		h.Taken = time.Now()
+	}
+	recipients, err := r.keys.forEncrypting()
+	if err != nil {
+		return Info{}, err
+	}
+	name := newName(h.Taken)
+	key := dataKey(name, len(recipients) > 0)
+	contents, sum, err := r.putSnapshot(ctx, key, snapshot, recipients)
+	if err != nil {
+		return Info{}, fmt.Errorf("saving %s: %w", r.store.URL(key), err)
+	}
+
+	// The snapshot stays if this fails: it is whole, and the manifest may have
+	// arrived even though the answer did not.
+	m := newManifest(h, contents, sum)
+	text, err := m.encode()
+	if err == nil {
+		err = r.store.Put(ctx, name+manifestSuffix, bytes.NewReader(text))
+	}
+	if err != nil {
+		return Info{}, fmt.Errorf("saving %s: %w", r.store.URL(name+manifestSuffix), err)
+	}
+	info := m.info(name)
+	info.Location = r.store.URL(key)
+	return info, nil
+}
+
+// putSnapshot lets the store see the end of the stream, and so publish it, only
+// once etcd's checksum has matched.
+func (r *Repository) putSnapshot(ctx context.Context, key string, snapshot io.Reader, recipients []age.Recipient) (Contents, []byte, error) {
+	packCtx, stopPacking := context.WithCancel(ctx)
+	defer stopPacking()
+	packed, sink := io.Pipe()
+	sum := sha256.New()
+	result := make(chan Contents, 1)
+	go func() {
+		contents, err := pack(packCtx, io.MultiWriter(sink, sum), snapshot, recipients)
+		if err != nil {
+			err = fmt.Errorf("reading the snapshot: %w", err)
+		}
+		_ = sink.CloseWithError(err)
+		result <- contents
+	}()
+	err := r.store.Put(ctx, key, packed)
+	stopPacking()
+	_ = packed.Close()
+	contents := <-result
+	return contents, sum.Sum(nil), err
+}
