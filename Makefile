@@ -1,0 +1,42 @@
+# Everything is built into bin/ on first use. Only Go and make are needed.
+ETCD_MINORS := 3.5 3.6 3.7
+ETCD := $(foreach minor,$(ETCD_MINORS),bin/etcd-$(minor)/etcd)
+GO_BUILD := CGO_ENABLED=0 go build -trimpath -ldflags='-s -w'
+# The end-to-end tests mostly wait, so several share a core.
+PARALLEL ?= 8
+
+.PHONY: build lab demo test unit e2e fuzz bench lint clean
+
+build:
+	$(GO_BUILD) -o bin/etcd-init ./cmd/etcd-init
+
+# What the demo, the end-to-end tests and the benchmarks run.
+lab: build $(ETCD)
+	$(GO_BUILD) -tags failpoints -o bin/failpoints/etcd-init ./cmd/etcd-init
+
+demo: build bin/etcd-3.6/etcd
+	go run ./e2e/demo
+
+test: unit e2e
+
+unit: $(ETCD)
+	go test $$(go list ./... | grep -v /e2e)
+
+e2e: lab
+	go test -count=1 -timeout 20m -parallel $(PARALLEL) ./e2e
+
+lint: bin/golangci-lint
+	go vet ./...
+	bin/golangci-lint run
+
+clean:
+	rm -rf bin dist
+
+bin/etcd-%/etcd: tools/etcd-%/go.mod tools/etcd-%/go.sum
+	cd tools/etcd-$* && $(GO_BUILD) -o ../../bin/etcd-$*/ go.etcd.io/etcd/etcdctl/v3 go.etcd.io/etcd/etcdutl/v3
+	cd tools/etcd-$* && $(GO_BUILD) -o ../../$@ go.etcd.io/etcd/server/v3
+	touch $@
+
+bin/golangci-lint: tools/golangci-lint/go.mod tools/golangci-lint/go.sum
+	cd tools/golangci-lint && $(GO_BUILD) -o ../../$@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint
+	touch $@

@@ -1,0 +1,126 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"text/tabwriter"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/etcd-init/etcd-init/internal/archive"
+	"github.com/etcd-init/etcd-init/internal/backup"
+	"github.com/etcd-init/etcd-init/internal/config"
+	"github.com/etcd-init/etcd-init/internal/logging"
+	"github.com/etcd-init/etcd-init/internal/progress"
+	"github.com/etcd-init/etcd-init/internal/recovery"
+)
+
+const scratchUsage = "a `DIRECTORY` with room for the work (default: the data volume)"
+
+func backupCommand(env config.Env) *cobra.Command {
+	cmd := &cobra.Command{Use: "backup", Short: "Save, list and verify backups", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error { return config.Invalid("backup", "say save, list or verify") }}
+	cmd.AddCommand(backupSaveCommand(env), backupListCommand(env), backupVerifyCommand(env))
+	return cmd
+}
+
+func backupListCommand(env config.Env) *cobra.Command {
+	cmd := &cobra.Command{Use: "list", Short: "List this cluster's backups, newest first", Args: beforeDash(cobra.NoArgs)}
+	output := outputFlag(cmd)
+	cmd.RunE = withMember(env, func(ctx context.Context, m member, _ []string) error {
+		store, err := archive.Open(m.Config)
+		if err != nil {
+			return err
+		}
+		backups, err := store.List(ctx)
+		if err != nil {
+			return err
+		}
+		return report(output, append([]backup.Info{}, backups...), func() {
+			if len(backups) == 0 {
+				fmt.Println("There is no backup in " + store.Location())
+				return
+			}
+			table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+			fmt.Fprintln(table, "NAME\tTAKEN\tREVISION\tSIZE\tETCD\tPROBLEM")
+			for _, b := range backups {
+				fmt.Fprintf(table, "%s\t%s\t%d\t%s\t%s\t%s\n", b.Name, humanize.Time(b.Taken), b.Revision, size(b.Size),
+					logging.Printable(b.EtcdVersion), logging.Printable(b.Problem))
+			}
+			_ = table.Flush()
+		})
+	})
+	return cmd
+}
+
+func size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
+
+func backupVerifyCommand(env config.Env) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "verify [BACKUP]",
+		Short: "Restore a backup (a name, path, URL or -; by default the newest) into scratch space",
+		Args:  beforeDash(cobra.MaximumNArgs(1)),
+	}
+	scratch := cmd.Flags().String("scratch", "", scratchUsage)
+	output := outputFlag(cmd)
+	cmd.RunE = withMember(env, func(ctx context.Context, m member, args []string) error {
+		var result struct {
+			Name       string     `json:"name"`
+			Taken      *time.Time `json:"taken,omitempty"`
+			AgeSeconds *int64     `json:"ageSeconds,omitempty"`
+			archive.Verified
+		}
+		info, source, err := backupToVerify(ctx, m.Config, args)
+		if err != nil {
+			return err
+		}
+		err = archive.InScratch(m.Config, *scratch, func(dir string) (err error) {
+			result.Verified, err = archive.Verify(ctx, m.Config, source, dir, etcdVersion(ctx))
+			return err
+		})
+		if err != nil {
+			return fmt.Errorf("%s does not restore: %w", info.Name, err)
+		}
+		age := ""
+		if result.Name = info.Name; !info.Taken.IsZero() {
+			result.Taken, result.AgeSeconds, age = &info.Taken, new(int64(time.Since(info.Taken).Seconds())), ", taken "+humanize.Time(info.Taken)
+		}
+		return report(output, result, func() {
+			fmt.Printf("%s restores: %d keys at revision %d, %s%s\n", info.Name, result.Keys, result.Revision, size(result.Size), age)
+		})
+	})
+	return cmd
+}
+
+func backupToVerify(ctx context.Context, c *config.Config, args []string) (backup.Info, recovery.Source, error) {
+	var info backup.Info
+	if len(args) == 1 {
+		info.Name = args[0]
+	}
+	if info.Name == "-" {
+		info.Name = "standard input"
+		return info, recovery.Snapshot(func(_ context.Context, w io.Writer) error {
+			_, err := backup.Unpack(w, os.Stdin, c.Backups.Keys)
+			return err
+		}), nil
+	}
+	if config.IsLocation(info.Name) {
+		return info, archive.Source(c, info.Name, progress.Shown(os.Stderr)), c.CheckBackupName("backup verify", info.Name)
+	}
+	store, err := archive.Open(c)
+	if err != nil {
+		return info, nil, err
+	}
+	backups, err := store.List(ctx)
+	for _, b := range backups {
+		if info.Name == "" || b.Name == info.Name {
+			return b, archive.Source(c, b.Name, progress.Shown(os.Stderr)), nil
+		}
+	}
+	return info, nil, errors.Join(err, fmt.Errorf("found no backup %s in %s", info.Name, store.Location()))
+}

@@ -1,0 +1,36 @@
+package main
+
+import (
+	"os/exec"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/etcd-init/etcd-init/internal/config"
+	"github.com/etcd-init/etcd-init/internal/etcdctl"
+	"github.com/etcd-init/etcd-init/internal/process"
+)
+
+func ctlCommand(env config.Env) *cobra.Command {
+	return &cobra.Command{
+		Use:                "ctl [etcdctl arguments]",
+		Short:              "Run etcdctl with this member's endpoint, certificates and password",
+		DisableFlagParsing: true,
+		RunE: func(_ *cobra.Command, args []string) error {
+			running, _ := process.Find(env)
+			c, err := config.Load(env, running.Args)
+			if err != nil {
+				return err
+			}
+			path, err := exec.LookPath("etcdctl")
+			if err != nil {
+				return config.Invalid("PATH", "it has no etcdctl program: %v", err)
+			}
+			variables, err := etcdctl.Env(c, args)
+			if err != nil {
+				return err
+			}
+			return syscall.Exec(path, append([]string{"etcdctl"}, args...), variables.Pairs())
+		},
+	}
+}

@@ -1,0 +1,47 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/etcd-init/etcd-init/internal/bootstrap"
+	"github.com/etcd-init/etcd-init/internal/config"
+	"github.com/etcd-init/etcd-init/internal/logging"
+	"github.com/etcd-init/etcd-init/internal/observe"
+)
+
+func planCommand(env config.Env) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "plan [-- etcd flags]",
+		Short: "Print what this member would do if it started now, and change nothing",
+		Args:  beforeDash(cobra.NoArgs),
+	}
+	output := outputFlag(cmd)
+	cmd.RunE = withMember(env, func(ctx context.Context, m member, _ []string) error {
+		if err := m.CheckCertificates(); err != nil {
+			return err
+		}
+		etcd, err := config.FindEtcd(ctx)
+		if err != nil {
+			return err
+		}
+		facts := observe.New(m.Config, etcd.Version).Everything(ctx)
+		plan := bootstrap.Decide(facts)
+		result := struct {
+			bootstrap.Plan
+			Self  bootstrap.Peer   `json:"self"`
+			Peers []bootstrap.Peer `json:"peers"`
+		}{plan, facts.Self, append([]bootstrap.Peer{}, facts.Peers...)}
+		return report(output, result, func() {
+			fmt.Printf("%s: %s\n", plan.Action, logging.Printable(plan.Reason))
+			observe.Table(facts).Write(os.Stdout, "    ")
+			if plan.Advice != "" {
+				fmt.Printf("    What to do: %s.\n", logging.Printable(plan.Advice))
+			}
+		})
+	})
+	return cmd
+}

@@ -1,0 +1,45 @@
+package main
+
+import (
+	"context"
+	"os"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/etcd-init/etcd-init/internal/config"
+	"github.com/etcd-init/etcd-init/internal/consent"
+	"github.com/etcd-init/etcd-init/internal/progress"
+)
+
+func recoverCommand(env config.Env) *cobra.Command {
+	var options consent.Options
+	cmd := &cobra.Command{
+		Use:   "recover",
+		Short: "Show what a recovery may lose, and agree to it for the whole cluster",
+		Args:  beforeDash(cobra.NoArgs),
+	}
+	cmd.Flags().BoolVarP(&options.Yes, "yes", "y", false, "agree without being asked")
+	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "only show what would be done")
+	cmd.Flags().StringVar(&options.From, "from", "", "replace the cluster, even a healthy one, with this `BACKUP`: a name, a path, a URL, or - for standard input")
+	cmd.Flags().StringVar(&options.Keep, "keep", "", "where members hold different clusters, keep that of this `MEMBER`")
+	output := outputFlag(cmd)
+	cmd.RunE = withMember(env, func(ctx context.Context, m member, _ []string) error {
+		if cmd.Flags().Changed("from") && options.From == "" {
+			return config.Invalid("--from", "it is empty")
+		}
+		session := consent.Session{
+			Config: m.Config, Process: m.process, Etcd: etcdVersion(ctx), Options: options,
+			In: os.Stdin, Out: os.Stdout, Terminal: term.IsTerminal(int(os.Stdin.Fd())), Progress: progress.Shown(os.Stderr),
+		}
+		if *output == "json" {
+			session.Out = os.Stderr
+		}
+		result, err := session.Run(ctx)
+		if err != nil {
+			return err
+		}
+		return report(output, result, func() {})
+	})
+	return cmd
+}

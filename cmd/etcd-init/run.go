@@ -1,0 +1,49 @@
+package main
+
+import (
+	"os"
+	"runtime/debug"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/etcd-init/etcd-init/internal/companion"
+	"github.com/etcd-init/etcd-init/internal/config"
+	"github.com/etcd-init/etcd-init/internal/entrypoint"
+	"github.com/etcd-init/etcd-init/internal/logging"
+)
+
+func runCommand(env config.Env) *cobra.Command {
+	return &cobra.Command{
+		Use:   "run [-- etcd flags]",
+		Short: "Decide how to start this member, and become etcd (the default)",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			c, err := config.Load(env, args)
+			if err != nil {
+				return err
+			}
+			return entrypoint.Run(cmd.Context(), c, logging.New(os.Stderr, c.LogsJSON()))
+		},
+	}
+}
+
+func companionCommand(env config.Env) *cobra.Command {
+	return &cobra.Command{
+		Use:    companion.Command + " PID [-- etcd flags]",
+		Hidden: true,
+		Args:   beforeDash(cobra.ExactArgs(1)),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			etcd, err := strconv.Atoi(args[0])
+			if err != nil {
+				return err
+			}
+			c, err := config.Load(env, args[1:])
+			if err != nil {
+				return err
+			}
+			// It shares etcd's memory limit.
+			debug.SetGCPercent(50)
+			return companion.Run(cmd.Context(), c, logging.New(os.Stderr, c.LogsJSON()), etcd)
+		},
+	}
+}

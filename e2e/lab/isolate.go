@@ -1,0 +1,89 @@
+package lab
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+const isolatedVariable = "LAB_ISOLATED"
+
+// Isolated runs body in a copy of the test with a mount namespace of its own,
+// where it can mount small volumes and its own /etc/hosts. It needs no root,
+// and skips the test on a machine that allows no such namespace.
+func Isolated(t *testing.T, body func()) {
+	t.Helper()
+	if os.Getenv(isolatedVariable) == t.Name() {
+		body()
+		return
+	}
+	var pattern []string
+	for part := range strings.SplitSeq(t.Name(), "/") {
+		pattern = append(pattern, "^"+regexp.QuoteMeta(part)+"$")
+	}
+	command := exec.Command(os.Args[0], "-test.v", "-test.run", strings.Join(pattern, "/"))
+	command.Env = append(os.Environ(), isolatedVariable+"="+t.Name())
+	command.SysProcAttr = &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNS}
+	if os.Geteuid() != 0 {
+		command.SysProcAttr.Cloneflags = syscall.CLONE_NEWUSER
+		command.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}}
+		command.SysProcAttr.GidMappings = []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}}
+	}
+	output, err := command.CombinedOutput()
+	if command.ProcessState == nil {
+		t.Skipf("this machine allows no mount namespace: %v", err)
+	}
+	if err != nil || !strings.Contains(string(output), "--- PASS: "+t.Name()) {
+		t.Fatalf("%v\n%s", err, output)
+	}
+}
+
+func mount(t T, source, target, kind string, flags uintptr, data string) {
+	t.Helper()
+	if os.Getenv(isolatedVariable) == "" {
+		t.Fatalf("mounting %s is allowed only inside Isolated", target)
+	}
+	Must(t, syscall.Mount(source, target, kind, flags, data))
+	t.Cleanup(func() { _ = syscall.Unmount(target, syscall.MNT_DETACH) })
+}
+
+// LimitVolume makes the member's data directory a mount point of that size, such as "300m". Calling it again resizes.
+func (m *Member) LimitVolume(size string) {
+	if os.Getenv(isolatedVariable) != "" && syscall.Mount("", m.DataDir, "", syscall.MS_REMOUNT, "size="+size) == nil {
+		return
+	}
+	Must(m.Cluster.T, os.MkdirAll(m.DataDir, 0o700))
+	mount(m.Cluster.T, "tmpfs", m.DataDir, "tmpfs", 0, "size="+size)
+}
+
+// Hosts is the only source of names inside Isolated. No query leaves the machine.
+type Hosts struct {
+	t    T
+	path string
+}
+
+// NewHosts starts with localhost alone.
+func NewHosts(t T) *Hosts {
+	dir := TempDir(t)
+	h := &Hosts{t, filepath.Join(dir, "hosts")}
+	WriteFile(t, h.path, []byte("127.0.0.1 localhost\n"))
+	WriteFile(t, filepath.Join(dir, "nsswitch.conf"), []byte("hosts: files\n"))
+	mount(t, h.path, "/etc/hosts", "", syscall.MS_BIND, "")
+	mount(t, filepath.Join(dir, "nsswitch.conf"), "/etc/nsswitch.conf", "", syscall.MS_BIND, "")
+	return h
+}
+
+// Add makes a name resolve. A running Go program notices within five seconds.
+func (h *Hosts) Add(name string, addresses ...string) {
+	file, err := os.OpenFile(h.path, os.O_WRONLY|os.O_APPEND, 0)
+	Must(h.t, err)
+	defer file.Close()
+	for _, address := range addresses {
+		_, err := file.WriteString(address + " " + name + "\n")
+		Must(h.t, err)
+	}
+}

@@ -1,0 +1,101 @@
+// Package archive connects a member to its backups: it takes them, finds them, and offers them to a restore.
+package archive
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/etcd-init/etcd-init/internal/backup"
+	"github.com/etcd-init/etcd-init/internal/boltfile"
+	"github.com/etcd-init/etcd-init/internal/bootstrap"
+	"github.com/etcd-init/etcd-init/internal/config"
+	"github.com/etcd-init/etcd-init/internal/progress"
+	"github.com/etcd-init/etcd-init/internal/recovery"
+)
+
+// Open opens the configured store, without touching it.
+func Open(c *config.Config) (*backup.Repository, error) {
+	if c.BackupURL == "" {
+		return nil, config.Invalid("ETCDINIT_BACKUP_URL", "it is not set, so there is no backup store")
+	}
+	return backup.Open(c.Backups)
+}
+
+// Backups says whether the store holds any backup of this cluster.
+func Backups(ctx context.Context, c *config.Config) bootstrap.Supply {
+	if c.BackupURL == "" {
+		return bootstrap.Supply{}
+	}
+	store, err := Open(c)
+	if err != nil {
+		return bootstrap.Supply{State: bootstrap.Unknown, Detail: err.Error()}
+	}
+	newest, found, err := store.Newest(ctx)
+	switch {
+	case err != nil:
+		return bootstrap.Supply{State: bootstrap.Unknown, Detail: err.Error()}
+	case !found:
+		return bootstrap.Supply{State: bootstrap.Absent}
+	}
+	return bootstrap.Supply{State: bootstrap.Present, Name: newest.Name, SinceRestore: c.RestoreFrom != "" && newest.RestoreFrom == c.RestoreFrom}
+}
+
+// Requested says whether this member can read ETCDINIT_RESTORE_FROM.
+func Requested(ctx context.Context, c *config.Config) bootstrap.Supply {
+	if c.RestoreFrom == "" {
+		return bootstrap.Supply{}
+	}
+	if err := find(ctx, c, c.RestoreFrom); err != nil {
+		return bootstrap.Supply{State: bootstrap.Unknown, Detail: err.Error()}
+	}
+	return bootstrap.Supply{State: bootstrap.Present, Name: c.RestoreFrom}
+}
+
+func find(ctx context.Context, c *config.Config, name string) error {
+	if config.IsLocation(name) {
+		object, _, err := backup.OpenObject(ctx, name, c.Backups.S3)
+		if err != nil {
+			return err
+		}
+		return object.Close()
+	}
+	store, err := Open(c)
+	if err != nil {
+		return err
+	}
+	all, err := store.List(ctx)
+	if err == nil && !slices.ContainsFunc(all, func(b backup.Info) bool { return b.Name == name }) {
+		return fmt.Errorf("%s has no backup called %s: %w", store.Location(), name, backup.ErrNotFound)
+	}
+	return err
+}
+
+// Source is a backup in the store by name, or any backup or plain snapshot by path or URL. It is only read.
+func Source(c *config.Config, name string, report progress.Reporter) recovery.Source {
+	return recovery.Snapshot(func(ctx context.Context, w io.Writer) error {
+		meter := report("unpacking "+name, 0)
+		defer meter.Close()
+		if !config.IsLocation(name) {
+			store, err := Open(c)
+			if err == nil {
+				_, err = store.Fetch(ctx, name, meter.Writer(ctx, w))
+			}
+			return err
+		}
+		object, _, err := backup.OpenObject(ctx, name, c.Backups.S3)
+		if err != nil {
+			return err
+		}
+		defer object.Close()
+		_, err = backup.Unpack(meter.Writer(ctx, w), object, c.Backups.Keys)
+		return err
+	})
+}
+
+// IsBad reports whether an error proves that a backup will never restore, as opposed to not now.
+func IsBad(err error) bool {
+	return errors.Is(err, backup.ErrCorrupt) || errors.Is(err, boltfile.ErrCorrupt)
+}

@@ -1,0 +1,223 @@
+package bootstrap
+
+import (
+	"fmt"
+	"slices"
+)
+
+// rules is the decision table. The first rule that matches wins.
+var rules = []func(view) (Plan, bool){
+	view.volumeInDoubt,
+	view.rollBack,
+	view.yieldToLiveCluster,
+	view.expelled,
+	view.moved,
+	view.enterLiveCluster,
+	view.recoverHistory,
+	view.restart,
+	view.begin,
+}
+
+// Decide says what this member should do next, and why.
+func Decide(f Facts) Plan {
+	v := newView(f)
+	for _, rule := range rules {
+		if plan, matched := rule(v); matched {
+			return plan
+		}
+	}
+	return v.explainWait()
+}
+
+func (v view) volumeInDoubt() (Plan, bool) {
+	switch {
+	case v.own.Built:
+		return Plan{Action: Recover, Step: FinishBuild, Reason: "a verified recovery was cut off just before its last rename"}, true
+	case !v.own.judged():
+		return wait("this volume cannot be used now: " + v.own.Detail), true
+	}
+	return Plan{}, false
+}
+
+// yieldToLiveCluster gives up our history for one that has replaced it.
+func (v view) yieldToLiveCluster() (Plan, bool) {
+	ours := v.own.ClusterID
+	if ours == 0 || v.accepted(ours) {
+		return Plan{}, false
+	}
+	for _, live := range v.live() {
+		switch {
+		case live.Succeeds(ours):
+			return v.enter(live, fmt.Sprintf("this volume holds cluster %s, which was recovered as cluster %s", ours, live)), true
+		case live.Unrelated(ours) && v.servedByMajority(live):
+			return v.enter(live, fmt.Sprintf("this volume holds cluster %s, but most members serve cluster %s", ours, live)), true
+		case live != ours && v.accepted(live):
+			return v.enter(live, fmt.Sprintf("this volume holds cluster %s, but a person chose cluster %s", ours, live)), true
+		}
+	}
+	return Plan{}, false
+}
+
+// expelled matches sound data that our own live cluster cannot take back.
+func (v view) expelled() (Plan, bool) {
+	ours := v.own.ClusterID
+	if v.own.State != Intact && v.own.State != Moved || !slices.Contains(v.live(), ours) {
+		return Plan{}, false
+	}
+	if v.removed(v.own.MemberID) {
+		return v.enter(ours, fmt.Sprintf("cluster %s has removed member %s, whose data this volume holds", ours, v.own.MemberID)), true
+	}
+	if leader, ok := v.remembersLongerLog(); ok && leader.Live {
+		return v.enter(ours, fmt.Sprintf("this volume was put back to an earlier copy (its log ends at %d, but it had acknowledged %d)",
+			v.own.Log.Last.Index, leader.Leader.Match)), true
+	}
+	if _, forked := v.fork(); forked && (v.servedByMajority(ours) || v.accepted(ours)) {
+		return v.enter(ours, fmt.Sprintf("cluster %s has never heard of member %s, whose data this volume holds", ours, v.own.MemberID)), true
+	}
+	return Plan{}, false
+}
+
+// removed reports whether anybody has proof of a member's removal from our cluster.
+func (v view) removed(id ID) bool { return v.removedFrom(v.own.ClusterID, id) }
+
+func (v view) removedFrom(cluster, id ID) bool {
+	return slices.ContainsFunc(v.all, func(p Peer) bool {
+		return p.history() == cluster && (slices.Contains(p.Volume.Removed, id) || p.RemovedUs && id == v.own.MemberID)
+	})
+}
+
+// remembersLongerLog finds a leader to which we acknowledged entries that we no longer have.
+// A leader of an earlier term proves nothing: its successor may have cut our log short.
+func (v view) remembersLongerLog() (Peer, bool) {
+	return first(v.Peers, func(p Peer) bool {
+		return p.serves(v.own.ClusterID) && p.Leader != nil && v.own.Log != nil &&
+			p.Leader.Term >= v.own.Log.Term && p.Leader.Match > v.own.Log.Last.Index
+	})
+}
+
+// fork finds a live peer of our cluster that neither lists us nor has removed
+// us: it runs on a copy from before we joined.
+func (v view) fork() (Peer, bool) {
+	return first(v.witnesses(v.own.ClusterID), func(p Peer) bool {
+		_, listed := memberByID(p.Volume.Members, v.own.MemberID)
+		return !listed && !p.RemovedUs
+	})
+}
+
+// moved matches our own data after our address has changed.
+func (v view) moved() (Plan, bool) {
+	if v.own.State != Moved {
+		return Plan{}, false
+	}
+	ours := v.own.ClusterID
+	again := Plan{Action: Restart, Step: StartAgain, Reason: fmt.Sprintf("this volume holds cluster %s from before this member's address changed", ours)}
+	alone := len(v.own.Members) == 1 && !slices.ContainsFunc(v.Peers, func(p Peer) bool { return !p.blank() })
+	updated := slices.ContainsFunc(v.Peers, func(p Peer) bool {
+		entry, _ := memberAt(p.Volume.Members, v.Self.Seat)
+		return p.history() == ours && entry.ID == v.own.MemberID
+	})
+	if alone {
+		return again, true // the companion records the new address
+	}
+	if updated {
+		v.own.State = Intact
+		return v.restart()
+	}
+	if !slices.Contains(v.live(), ours) {
+		return Plan{}, false
+	}
+	plan := v.through(ours, again)
+	entry, listed := memberByID(plan.Members, v.own.MemberID)
+	_, taken := memberAt(plan.Members, v.Self.Seat)
+	switch {
+	case !listed:
+		return Plan{}, false
+	case taken || entry.Learner || v.peerOf(entry).State != Silent:
+		// Updating a learner's address makes etcd forget that it is one.
+		return v.enter(ours, fmt.Sprintf("this volume holds the data of member %s, which cannot move to this address", entry.ID)), true
+	}
+	plan.Step, plan.Target = UpdateURL, entry.ID
+	return plan, true
+}
+
+// enterLiveCluster matches a member that has no data of its own to start from.
+func (v view) enterLiveCluster() (Plan, bool) {
+	live := v.live()
+	if v.own.State != Empty && v.own.State != Damaged && v.own.State != Misplaced || len(live) != 1 {
+		return Plan{}, false
+	}
+	if len(v.rivals(live[0])) > 0 && !v.servedByMajority(live[0]) && !v.accepted(live[0]) {
+		return Plan{}, false
+	}
+	return v.enter(live[0], fmt.Sprintf("%s and cluster %s is live", v.own.describe(), live[0])), true
+}
+
+// rivals lists the members that hold a history unrelated to the cluster's.
+func (v view) rivals(cluster ID) []Peer {
+	return filter(v.all, func(p Peer) bool { return p.history().Unrelated(cluster) })
+}
+
+// restart starts intact data unless a peer that answers proves that this would do harm.
+func (v view) restart() (Plan, bool) {
+	if v.own.State != Intact {
+		return Plan{}, false
+	}
+	if plan, refused := v.refuseRestart(); refused {
+		return plan, true
+	}
+	return Plan{Action: Restart, Step: StartAgain,
+		Reason: fmt.Sprintf("this volume holds intact data of member %s of cluster %s", v.own.MemberID, v.own.ClusterID)}, true
+}
+
+func (v view) refuseRestart() (Plan, bool) {
+	ours := v.own.ClusterID
+	if p, ok := v.successorOf(ours); ok && p.Volume.sound() && !v.accepted(ours) {
+		return wait(fmt.Sprintf("cluster %s was recovered as cluster %s on %s, which has no quorum yet", ours, p.history(), p.Name)).stopping(), true
+	}
+	if v.removed(v.own.MemberID) {
+		return wait(fmt.Sprintf("member %s was removed from cluster %s, which has no quorum to take it back", v.own.MemberID, ours)).
+			advising(adviceStartOthers).stopping(), true
+	}
+	if leader, ok := v.remembersLongerLog(); ok {
+		return wait(leader.Name + " remembers a longer log from this member, but has not proven its quorum yet"), true
+	}
+	if p, ok := v.fork(); ok {
+		return wait(fmt.Sprintf("%s runs cluster %s from a copy older than this member", p.Name, ours)).
+			advising("restart " + p.Name + ", which will then see the newer data and wait"), true
+	}
+	if p, ok := first(v.Peers, func(p Peer) bool { return p.Intent }); ok && v.Self.State == Waiting {
+		return wait(p.Name + " is about to begin a new cluster"), true
+	}
+	return v.refuseSoleVoter()
+}
+
+// refuseSoleVoter guards the one member that takes writes with nobody's agreement.
+func (v view) refuseSoleVoter() (Plan, bool) {
+	if !v.own.SoleVoter() {
+		return Plan{}, false
+	}
+	if p, ok := first(v.Peers, v.outgrewUs); ok {
+		return wait(fmt.Sprintf("this volume is a copy from when cluster %s had one voter, and %s has later data", v.own.ClusterID, p.Name)).
+			advising(adviceStartOthers).stopping(), true
+	}
+	for _, rival := range v.rivals(v.own.ClusterID) {
+		if v.majority(func(p Peer) bool { return p.history() == rival.history() }) && !v.accepted(v.own.ClusterID) {
+			return wait(fmt.Sprintf("this volume holds cluster %s, but most members hold cluster %s, which has no quorum yet",
+				v.own.ClusterID, rival.history())).advising(adviceStartOthers).stopping(), true
+		}
+	}
+	return Plan{}, false
+}
+
+// outgrewUs reports whether the peer knows of a change to our cluster that our volume lacks.
+// It takes a log read offline, since the member list of a running etcd may change under us.
+func (v view) outgrewUs(p Peer) bool {
+	if p.history() != v.own.ClusterID || v.own.Log == nil || len(p.Volume.Voters) == 0 {
+		return false
+	}
+	return slices.ContainsFunc(p.Volume.Voters[0], func(id ID) bool {
+		known, listed := memberByID(v.own.Members, id)
+		wasVoter := slices.ContainsFunc(v.own.Voters, func(set []ID) bool { return slices.Contains(set, id) })
+		return listed && known.Learner || !listed && !wasVoter && !slices.Contains(v.own.Removed, id)
+	})
+}

@@ -1,0 +1,97 @@
+package bootstrap
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+// LearnerPatience is how long a silent learner may hold the only learner slot.
+const LearnerPatience = 2 * time.Minute
+
+// enter is the one way into a live cluster: remove our old entry, be added as a
+// learner, and only then set our data aside and start.
+func (v view) enter(cluster ID, reason string) Plan {
+	plan := v.through(cluster, Plan{Action: Join, Reason: reason, Stop: true})
+	entry, listed := memberAt(plan.Members, v.Self.Seat)
+	added := listed && entry.ID == v.Memory.Added
+	if v.own.State != Empty || listed && !added {
+		plan.Action = Rejoin
+	}
+	blocked := func(why string) Plan { return wait(reason + ", but " + why).stopping() }
+
+	for _, witness := range v.witnesses(cluster) {
+		if !sameIDs(witness.Volume.Members, plan.Members) {
+			return blocked("its members disagree about who belongs to it")
+		}
+	}
+	if why := v.misleadsJoiner(cluster, plan.Members); why != "" {
+		return blocked(why)
+	}
+	learner, slotTaken := first(plan.Members, func(m Member) bool { return m.Learner && m.ID != entry.ID })
+	holder := v.peerOf(learner)
+	switch {
+	case added:
+		plan.Step = StartJoined
+	case slotTaken && holder.State == Silent && holder.SilentFor >= LearnerPatience:
+		plan.Step, plan.Target = RemoveMember, learner.ID
+	case listed && (entry.Learner || !slotTaken || learner.Started()):
+		// A joiner that is starting exits if the member list changes under it.
+		plan.Step, plan.Target = RemoveMember, entry.ID
+	case slotTaken && (holder.Configured || !learner.Started() || holder.State == Silent):
+		return blocked(holder.Name + " is joining it first")
+	default:
+		// A learner that somebody runs on purpose may have a slot of its own.
+		plan.Step = AddLearner
+	}
+	return plan
+}
+
+// through fills in the live cluster's members and the voters that can change them.
+func (v view) through(cluster ID, plan Plan) Plan {
+	plan.Cluster, plan.Members = cluster, v.witnesses(cluster)[0].Volume.Members
+	var unproven []Member
+	for _, m := range plan.Members {
+		switch p := v.peerOf(m); {
+		case m.Learner || v.isSelf(p):
+		case p.Live && p.serves(cluster):
+			plan.Via = append(plan.Via, m)
+		case p.serves(cluster):
+			unproven = append(unproven, m)
+		default:
+			plan.Silent = append(plan.Silent, p.Name)
+		}
+	}
+	plan.Via = append(plan.Via, unproven...)
+	return plan
+}
+
+// misleadsJoiner says why a joining etcd would go wrong. It believes the first
+// listed peer, in URL order, that answers.
+func (v view) misleadsJoiner(cluster ID, members []Member) string {
+	var firstServing Peer
+	var firstURL string
+	for _, m := range members {
+		p := v.peerOf(m)
+		if v.isSelf(p) || len(m.PeerURLs) == 0 {
+			continue
+		}
+		if p.Stranger || p.State == Serving && !p.serves(cluster) {
+			return fmt.Sprintf("another cluster answers at the address of %s", p.Name)
+		}
+		if url := slices.Min(m.PeerURLs); p.State == Serving && (firstURL == "" || url < firstURL) {
+			firstServing, firstURL = p, url
+		}
+	}
+	if firstURL != "" && !sameIDs(firstServing.Volume.Members, members) {
+		return firstServing.Name + " has an outdated member list"
+	}
+	return ""
+}
+
+func sameIDs(a, b []Member) bool {
+	return len(a) == len(b) && !slices.ContainsFunc(a, func(m Member) bool {
+		_, listed := memberByID(b, m.ID)
+		return !listed
+	})
+}

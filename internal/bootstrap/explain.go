@@ -1,0 +1,116 @@
+package bootstrap
+
+import (
+	"fmt"
+	"strings"
+)
+
+const (
+	adviceStartOthers = "start the other members; if they are gone for good, run `etcd-init recover`"
+	adviceRecover     = "run `etcd-init recover` on any member to see what may be lost, and to agree to it"
+)
+
+// explainWait says what keeps every other rule from matching.
+func (v view) explainWait() Plan {
+	ours := v.own.describe()
+	live := v.live()
+	if len(live) > 1 {
+		return wait(fmt.Sprintf("%s, and the members serve two clusters, %s and %s", ours, live[0], live[1])).
+			advising("run `etcd-init recover --keep MEMBER` here, naming a member of the right one")
+	}
+	if len(live) == 1 {
+		holders := v.rivals(live[0])
+		if len(holders) == 0 {
+			holders = []Peer{v.Self}
+		}
+		return wait(fmt.Sprintf("%s, and cluster %s is live on a minority while %s another", ours, live[0], subject(holders, "holds", "hold"))).
+			advising("start the other members, or run `etcd-init recover --keep MEMBER` here, naming a member of the right cluster")
+	}
+	if v.own.State == Moved {
+		return wait(fmt.Sprintf("%s, and its cluster does not answer at the configured addresses", ours)).
+			advising("put the old peer URLs back and change one member's at a time, or run `etcd-init recover` to make a new cluster of this data")
+	}
+	cluster, clear := v.newestHistory()
+	if !clear {
+		return wait(ours + ", and the members hold different clusters, none of them live").
+			advising("start the other members, or run `etcd-init recover --keep MEMBER`")
+	}
+	r := v.remainsOf(cluster)
+	if r.quorumPossible() {
+		return wait(fmt.Sprintf("%s, and cluster %s has no quorum yet", ours, cluster))
+	}
+	if unheard := r.unheard(); len(unheard) > 0 {
+		return wait(fmt.Sprintf("%s, and %s hold the cluster's data", ours, subject(unheard, "does not answer but may", "do not answer but may"))).
+			advising(adviceStartOthers)
+	}
+	return r.explainMissingConsent()
+}
+
+func (r remains) explainMissingConsent() Plan {
+	source := r.bestSource()
+	p, doubt := r.storeInDoubt()
+	switch {
+	case source.Kind == FromLog || source.Kind == FromDatabase:
+	case doubt:
+		return wait(fmt.Sprintf("%s, and %s cannot tell whether there are backups: %s", r.loss(), p.Name, p.Backups.Detail)).
+			advising("check ETCDINIT_BACKUP_URL and the store's credentials")
+	case r.restoreRequested() && r.everyVolumeBlank():
+		asker, _ := first(r.all, func(p Peer) bool { return p.RestoreFrom.State != "" })
+		return wait("every member is empty, and none can read ETCDINIT_RESTORE_FROM: " + asker.RestoreFrom.Detail).
+			advising("make that backup readable on one member, or unset the variable")
+	case source.Kind == FromNothing && r.everyVolumeBlank():
+		return wait("every member is empty, and ETCDINIT_BOOTSTRAP=never forbids founding a cluster").
+			advising("run `etcd-init recover` to found an empty one, or `etcd-init recover --from BACKUP`")
+	case source.Kind == FromNothing:
+		return wait(r.loss() + ", and there is no usable copy of its data").
+			advising("run `etcd-init recover --from BACKUP`, or `etcd-init recover` to start over empty")
+	}
+	return wait(fmt.Sprintf("%s, and going on from %s may lose the latest writes", r.loss(), source)).advising(adviceRecover)
+}
+
+// describe opens a sentence about this member's own volume.
+func (v Volume) describe() string {
+	switch v.State {
+	case Damaged:
+		return "this volume is damaged (" + v.Detail + ")"
+	case Misplaced:
+		return "this volume is not this member's (" + v.Detail + ")"
+	case Moved:
+		return "this volume is from another address (" + v.Detail + ")"
+	case Empty, Intact, Unavailable:
+	}
+	return "this volume is " + string(v.State)
+}
+
+// Summary says in a few words what the member answered.
+func (p Peer) Summary() string {
+	switch {
+	case p.Unborn:
+		return "has never had a volume"
+	case p.Leftover && p.State == Silent:
+		return "is beyond the replica count, but its claim may hold data"
+	case p.State == Silent:
+		return p.Cause
+	case p.State == Serving && p.Live:
+		return fmt.Sprintf("cluster %s, with a quorum", p.Volume.ClusterID)
+	case p.State == Serving:
+		return fmt.Sprintf("cluster %s, no quorum proven", p.Volume.ClusterID)
+	}
+	parts := []string{"volume " + string(p.Volume.State)}
+	if p.Volume.Detail != "" {
+		parts[0] += " (" + p.Volume.Detail + ")"
+	}
+	if p.Volume.ClusterID != 0 {
+		parts = append(parts, "cluster "+p.Volume.ClusterID.String())
+	}
+	if log := p.Volume.Log; log != nil {
+		parts = append(parts, fmt.Sprintf("log to term %d index %d", log.Last.Term, log.Last.Index))
+	}
+	if n := len(p.Volume.SetAside); n > 0 {
+		parts = append(parts, fmt.Sprintf("%d set aside", n))
+	}
+	if p.Backups.State == Present {
+		parts = append(parts, "sees backup "+p.Backups.Name)
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,76 @@
+package bootstrap
+
+import "slices"
+
+// Unasked lists the members that the facts mention and that are not yet among
+// the peers. Addresses in moved data are left out: they may be another cluster's.
+func Unasked(f Facts) []Seat {
+	v := newView(f)
+	var seats []Seat
+	for _, p := range v.all {
+		if p.history() == 0 {
+			continue
+		}
+		for _, m := range p.Volume.Members {
+			asked := slices.ContainsFunc(v.all, func(q Peer) bool { return q.Has(m.PeerURLs) }) ||
+				slices.ContainsFunc(seats, func(s Seat) bool { return s.Has(m.PeerURLs) })
+			if asked || len(m.PeerURLs) == 0 {
+				continue
+			}
+			seat := SeatOf(m)
+			if slices.Contains(names(v.all), seat.Name) {
+				seat.Name += " at " + seat.URLs[0]
+			}
+			seats = append(seats, seat)
+		}
+	}
+	return seats
+}
+
+// Conclusive reports whether a look can end before every answer is in.
+// Impatient is set once intact data has waited long enough for silent peers.
+func Conclusive(f Facts, impatient bool) bool {
+	awaiting := func(stage Progress) bool {
+		return slices.ContainsFunc(f.Peers, func(p Peer) bool { return p.Progress >= stage })
+	}
+	plan := Decide(f)
+	switch {
+	case !awaiting(AwaitingQuorum):
+		return true
+	case plan.Step == StartAgain:
+		return newView(f).confirmed() || !awaiting(AwaitingLeader) && !newView(f).contested() || impatient && !newView(f).inTrouble()
+	case plan.Action == Wait && !plan.Hold:
+		return false
+	}
+	return !awaiting(AwaitingAnswer)
+}
+
+// confirmed reports whether our cluster's leader knows this member and its log.
+func (v view) confirmed() bool {
+	return slices.ContainsFunc(v.Peers, func(p Peer) bool {
+		return p.serves(v.own.ClusterID) && p.Leader != nil && v.own.Log != nil && p.Leader.Term >= v.own.Log.Term
+	})
+}
+
+// contested reports whether proof of a quorum could still change a plan to restart.
+func (v view) contested() bool {
+	return slices.ContainsFunc(v.Peers, func(p Peer) bool {
+		_, listed := memberByID(p.Volume.Members, v.own.MemberID)
+		return p.State == Serving && (!p.serves(v.own.ClusterID) || !listed)
+	})
+}
+
+// inTrouble reports whether a recovery may be due, which only a full look can show.
+func (v view) inTrouble() bool {
+	return slices.ContainsFunc(v.Peers, func(p Peer) bool {
+		return p.State == Waiting && (p.Volume.State != Intact || p.Consent != nil)
+	})
+}
+
+// Unusual reports whether a running member has any reason for a closer look.
+func Unusual(f Facts) bool {
+	v := newView(f)
+	return f.Self.Consent != nil || v.contested() || slices.ContainsFunc(f.Peers, func(p Peer) bool {
+		return p.State == Waiting || p.State == Serving && v.own.SoleVoter() && len(p.Volume.Voters[0]) > 1
+	})
+}

@@ -1,0 +1,147 @@
+package bootstrap
+
+import (
+	"fmt"
+	"slices"
+)
+
+// rollBack puts a named backup in the place of a cluster that may well be live.
+func (v view) rollBack() (Plan, bool) {
+	consent, given := v.unspentConsent()
+	if !given || !consent.Source.Exact {
+		return Plan{}, false
+	}
+	return v.remainsOf(consent.Replaces).consented(consent), true
+}
+
+// recoverHistory matches when the newest history cannot reach a quorum again,
+// and either nothing can be lost or somebody has agreed to the loss.
+func (v view) recoverHistory() (Plan, bool) {
+	if consent, given := v.unspentConsent(); given {
+		if r := v.remainsOf(consent.Replaces); !r.quorumPossible() {
+			return r.consented(consent), true
+		}
+		return Plan{}, false
+	}
+	cluster, clear := v.newestHistory()
+	r := v.remainsOf(cluster)
+	if !clear || r.quorumPossible() || len(v.live()) > 0 {
+		return Plan{}, false
+	}
+	if unheard := r.unheard(); len(unheard) > 0 {
+		if v.Memory.Holding && v.own.State == Intact {
+			return wait(fmt.Sprintf("a recovery of cluster %s is due, but %s", cluster, subject(unheard, "does not answer", "do not answer"))).
+				advising(adviceStartOthers), true
+		}
+		return Plan{}, false
+	}
+	source := r.bestSource()
+	switch {
+	case r.lossless():
+		return r.seed(Plan{Source: source, Lossless: true}, fmt.Sprintf("cluster %s cannot reach a quorum again, and no write is lost", cluster)), true
+	case v.AutoRecovery && r.unattended(source):
+		return r.seed(Plan{Source: source}, r.loss()+" and ETCDINIT_RECOVERY=auto accepts losing the latest writes"), true
+	}
+	return Plan{}, false
+}
+
+// unattended reports whether standing consent covers the source. It does not
+// cover data that may be a stranger's, or as old as a past scale-in.
+func (r remains) unattended(source Source) bool {
+	if slices.ContainsFunc(r.all, func(p Peer) bool { return p.Volume.State == Moved && !p.Volume.ClusterID.Unrelated(r.cluster) }) {
+		return false
+	}
+	switch source.Kind {
+	case FromLog:
+		return slices.ContainsFunc(r.holders, func(p Peer) bool {
+			_, listed := memberByID(p.Volume.Members, p.Volume.MemberID)
+			usable := p.State == Serving || p.Volume.replayable()
+			return listed && usable && !r.removedFrom(r.cluster, p.Volume.MemberID)
+		})
+	case FromDatabase:
+		return true
+	case FromBackup:
+		_, doubt := r.storeInDoubt()
+		return !doubt && (!r.restoreRequested() || !r.everyVolumeBlank())
+	case FromSetAside, FromNothing:
+	}
+	return false
+}
+
+// loss says what has happened to the cluster.
+func (r remains) loss() string {
+	if r.cluster == 0 {
+		return "no member has intact data"
+	}
+	return fmt.Sprintf("cluster %s has lost its majority", r.cluster)
+}
+
+// consented carries out a person's consent, and nothing beyond what they were shown.
+func (r remains) consented(consent Consent) Plan {
+	why := "a person agreed to it on " + consent.By
+	unheard := filter(r.unheard(), func(p Peer) bool { return !slices.Contains(consent.Without, p.Name) })
+	if len(unheard) > 0 {
+		return wait(fmt.Sprintf("a recovery was agreed to on %s, but %s", consent.By, subject(unheard, "does not answer", "do not answer"))).
+			advising(adviceStartOthers).stopping()
+	}
+	source, found := consent.Source, true
+	if !source.Exact {
+		source, found = r.sourceOfKind(source.Kind)
+	}
+	if !found || consent.Source.Kind == FromNothing && r.bestSource().Kind != FromNothing {
+		return wait(fmt.Sprintf("a recovery from %s was agreed to on %s, but the members hold something else now", consent.Source, consent.By)).
+			advising(adviceRecover)
+	}
+	lossless := source.Kind == FromLog && len(r.unheard()) == 0 && r.lossless()
+	return r.seed(Plan{Source: source, Successor: consent.Successor, Lossless: lossless}, why)
+}
+
+// seed keeps every etcd stopped, then lets the source's holder build the new history.
+func (r remains) seed(plan Plan, why string) Plan {
+	plan.Cluster, plan.Stop, plan.Hold = r.cluster, true, true
+	plan.Action = Recover
+	verb := "recovering"
+	switch plan.Source.Kind {
+	case FromBackup:
+		plan.Action, verb = Restore, "restoring"
+	case FromNothing:
+		plan.Action, verb = Found, "starting over"
+	case FromLog, FromDatabase, FromSetAside:
+	}
+	for _, p := range r.holders {
+		if p.Volume.Database != nil {
+			plan.Revision = max(plan.Revision, p.Volume.Database.Revision)
+		}
+	}
+	hold := func(what string) Plan {
+		return Plan{Action: Wait, Reason: what + ", because " + why, Stop: true, Hold: true}
+	}
+	if running := filter(r.all, func(p Peer) bool { return p.State == Serving }); len(running) > 0 {
+		return hold(fmt.Sprintf("etcd must stop on %s before %s from %s", List(names(running)), verb, plan.Source))
+	}
+	if plan.Source.Member != r.Self.Name {
+		return hold(fmt.Sprintf("%s is %s from %s", plan.Source.Member, verb, plan.Source))
+	}
+	plan.Reason = fmt.Sprintf("%s from %s, because %s", verb, plan.Source, why)
+	return r.announced(plan, r.buildStep(plan.Source))
+}
+
+func (v view) buildStep(source Source) Step {
+	if v.Memory.Staged == source {
+		return Install
+	}
+	return Build
+}
+
+// announced goes on to step only after a look that began with our intent
+// published and found nobody else's. Of two such seeds, one sees the other.
+func (v view) announced(plan Plan, step Step) Plan {
+	if rival, ok := first(v.Peers, func(p Peer) bool { return p.Intent }); ok {
+		return Plan{Action: Wait, Reason: rival.Name + " is about to begin a new cluster", Stop: plan.Stop, Hold: plan.Hold}
+	}
+	plan.Step = Announce
+	if v.Self.Intent {
+		plan.Step = step
+	}
+	return plan
+}

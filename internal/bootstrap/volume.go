@@ -1,0 +1,136 @@
+package bootstrap
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// VolumeState says what a data directory holds.
+type VolumeState string
+
+// The states of a volume. Any other value, as a newer peer may send, is handled as Unavailable.
+const (
+	Empty       VolumeState = "empty"       // nothing that was ever acknowledged
+	Intact      VolumeState = "intact"      // this member's data
+	Damaged     VolumeState = "damaged"     // proven unusable by etcd
+	Misplaced   VolumeState = "misplaced"   // another configured member's data
+	Moved       VolumeState = "moved"       // data recorded under an address that is not configured
+	Unavailable VolumeState = "unavailable" // cannot be judged now
+)
+
+// Member is one entry of a cluster's member list.
+type Member struct {
+	ID         ID       `json:"id"`
+	Name       string   `json:"name,omitempty"`
+	PeerURLs   []string `json:"peerURLs,omitempty"`
+	ClientURLs []string `json:"clientURLs,omitempty"`
+	Learner    bool     `json:"learner,omitempty"`
+}
+
+// Started reports whether the member has ever published itself.
+func (m Member) Started() bool { return len(m.ClientURLs) > 0 }
+
+// Position is the place of an entry in a raft log.
+type Position struct {
+	Term  uint64 `json:"term"`
+	Index uint64 `json:"index"`
+}
+
+// Compare orders two logs of one cluster the way a raft election does.
+func (p Position) Compare(q Position) int {
+	return cmp.Or(cmp.Compare(p.Term, q.Term), cmp.Compare(p.Index, q.Index))
+}
+
+// Log describes a sound write-ahead log.
+type Log struct {
+	Last   Position `json:"last"`
+	Term   uint64   `json:"term"` // the latest term that the member has heard of
+	Commit uint64   `json:"commit"`
+	// Whole means that it reaches back to the first entry, so it needs no database.
+	Whole bool `json:"whole,omitempty"`
+}
+
+// Database describes a sound database file.
+type Database struct {
+	Applied  uint64 `json:"applied"`
+	Revision int64  `json:"revision"`
+	Size     int64  `json:"size"`
+}
+
+// Volume is what a data directory holds. For a serving peer it is what its
+// member list implies, with no Log or Database.
+type Volume struct {
+	State     VolumeState `json:"state"`
+	Detail    string      `json:"detail,omitempty"`
+	ClusterID ID          `json:"clusterID,omitempty"`
+	MemberID  ID          `json:"memberID,omitempty"`
+	Log       *Log        `json:"log,omitempty"`
+	Database  *Database   `json:"database,omitempty"`
+	// Members is the member list after the last log entry, committed or not.
+	Members []Member `json:"members,omitempty"`
+	// Removed lists committed removals.
+	Removed []ID `json:"removed,omitempty"`
+	// Voters holds the committed set of voters, then each later set in the log's tail.
+	Voters [][]ID `json:"voters,omitempty"`
+	// SetAside names the copies that were set aside, oldest first.
+	SetAside []string `json:"setAside,omitempty"`
+	// Built means that a verified recovery was cut off just before its last rename.
+	Built bool `json:"built,omitempty"`
+}
+
+// Placed tells intact data of this member from sound data that belongs elsewhere.
+func (v Volume) Placed(self Seat, configured []Seat) Volume {
+	recorded, listed := memberByID(v.Members, v.MemberID)
+	if v.State != Intact || !listed || len(recorded.PeerURLs) == 0 || self.Has(recorded.PeerURLs) {
+		return v
+	}
+	for _, seat := range configured {
+		if seat.Has(recorded.PeerURLs) {
+			v.State, v.Detail = Misplaced, "it belongs to "+seat.Name
+			return v
+		}
+	}
+	v.State, v.Detail = Moved, "it was written at "+strings.Join(recorded.PeerURLs, ",")
+	return v
+}
+
+// Served is the Volume that a serving peer's member list implies.
+func Served(cluster ID, members []Member, seat Seat) Volume {
+	entry, _ := memberAt(members, seat)
+	return Volume{State: Intact, ClusterID: cluster, MemberID: entry.ID, Members: members, Voters: [][]ID{VoterIDs(members)}}
+}
+
+func (v Volume) judged() bool {
+	return slices.Contains([]VolumeState{Empty, Intact, Damaged, Misplaced, Moved}, v.State) && !v.Built
+}
+
+func (v Volume) sound() bool { return v.State == Intact || v.State == Misplaced || v.State == Moved }
+
+// replayable reports whether every entry of the log can be turned into data again.
+func (v Volume) replayable() bool { return v.Log != nil && (v.sound() || v.Log.Whole) }
+
+// SoleVoter reports whether this member alone is a quorum.
+func (v Volume) SoleVoter() bool {
+	return len(v.Voters) > 0 && slices.Equal(v.Voters[len(v.Voters)-1], []ID{v.MemberID})
+}
+
+// VoterIDs lists the members that vote.
+func VoterIDs(members []Member) []ID {
+	var ids []ID
+	for _, m := range members {
+		if !m.Learner {
+			ids = append(ids, m.ID)
+		}
+	}
+	return ids
+}
+
+func memberByID(members []Member, id ID) (Member, bool) {
+	return first(members, func(m Member) bool { return m.ID == id })
+}
+
+// memberAt matches by peer URL, because names follow a swapped volume and URLs do not.
+func memberAt(members []Member, seat Seat) (Member, bool) {
+	return first(members, func(m Member) bool { return seat.Has(m.PeerURLs) })
+}

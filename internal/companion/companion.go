@@ -1,0 +1,136 @@
+// Package companion does what needs a running etcd. It lives beside etcd, ends
+// with it, and may be killed at any time.
+package companion
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net"
+	"runtime/debug"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/etcd-init/etcd-init/internal/config"
+	"github.com/etcd-init/etcd-init/internal/logging"
+	"github.com/etcd-init/etcd-init/internal/process"
+)
+
+// State is what a companion tells the commands that run beside it.
+type State struct {
+	// Answered means that etcd has finished opening its files.
+	Answered bool `json:"answered"`
+	// Formed means that this member has voted in a cluster with a majority of the expected members.
+	Formed bool `json:"formed"`
+	// Problems holds the present failure of each duty that has one.
+	Problems map[string]string `json:"problems,omitempty"`
+}
+
+type companion struct {
+	config *config.Config
+	log    *slog.Logger
+	etcd   int
+	// voting and formed are closed when that first becomes true.
+	voting, formed chan struct{}
+
+	mutex sync.Mutex
+	state State
+}
+
+// Run works until the etcd process ends. It returns at once if that has a companion already.
+func Run(ctx context.Context, c *config.Config, log *slog.Logger, etcd int) error {
+	listener, err := new(net.ListenConfig).Listen(ctx, "unix", socket(c, etcd))
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer listener.Close()
+	ctx, cancel := process.Lifetime(ctx, etcd)
+	defer cancel()
+	self := &companion{config: c, log: log, etcd: etcd, voting: make(chan struct{}), formed: make(chan struct{}),
+		state: State{Problems: map[string]string{}}}
+	go self.answer(listener)
+	go self.repeat(ctx, "membership", nil, newWatcher(self).pass)
+	go self.repeat(ctx, "auth", self.voting, (&authKeeper{companion: self}).pass)
+	go self.repeat(ctx, "pruning", self.formed, self.pruneSetAside)
+	if c.BackupURL != "" && c.BackupInterval > 0 {
+		go self.repeat(ctx, "backup", self.formed, (&scheduler{companion: self}).pass)
+	}
+	<-ctx.Done()
+	return nil
+}
+
+// duty does its work once, and says when to do it again.
+type duty func(context.Context) (again time.Duration, err error)
+
+// A failure that passes sooner than this is part of a normal start or election.
+const noticeableFailure = 3 * time.Second
+
+func (c *companion) repeat(ctx context.Context, name string, after <-chan struct{}, do duty) {
+	if after != nil {
+		<-after
+	}
+	var throttle logging.Throttle
+	var failingSince time.Time
+	for ctx.Err() == nil {
+		again, err := survive(ctx, do)
+		now := time.Now()
+		switch {
+		case err == nil:
+			failingSince = time.Time{}
+			c.update(func(s *State) { delete(s.Problems, name) })
+		case failingSince.IsZero() && again < noticeableFailure:
+			failingSince = now
+		case now.Sub(failingSince) >= noticeableFailure && ctx.Err() == nil:
+			c.update(func(s *State) { s.Problems[name] = err.Error() })
+			if throttle.Allow(err.Error(), now) {
+				c.log.Error(err.Error(), "duty", name)
+			}
+		}
+		time.Sleep(again)
+	}
+}
+
+// survive keeps a bug in one duty from costing the others, and from leaving a zombie at every probe.
+func survive(ctx context.Context, do duty) (again time.Duration, err error) {
+	defer func() {
+		if bug := recover(); bug != nil {
+			again, err = time.Minute, fmt.Errorf("the companion has a bug: %v\n%s", bug, debug.Stack())
+		}
+	}()
+	return do(ctx)
+}
+
+func (c *companion) update(change func(*State)) State {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	change(&c.state)
+	state := c.state
+	state.Problems = maps.Clone(state.Problems)
+	return state
+}
+
+func (c *companion) answer(listener net.Listener) {
+	for {
+		conn, err := listener.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		} else if err != nil {
+			time.Sleep(time.Second)
+			continue
+		}
+		_ = conn.SetDeadline(time.Now().Add(time.Second))
+		_ = json.NewEncoder(conn).Encode(c.update(func(*State) {}))
+		_ = conn.Close()
+	}
+}
+
+// backoff retries quickly at first, and in proportion to the time spent after that.
+func backoff(since time.Time, limit time.Duration) time.Duration {
+	return min(max(time.Since(since)/20, 4*time.Millisecond), limit)
+}

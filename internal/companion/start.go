@@ -1,0 +1,85 @@
+package companion
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/etcd-init/etcd-init/internal/config"
+	"github.com/etcd-init/etcd-init/internal/process"
+)
+
+// Command is the hidden subcommand that runs a companion.
+const Command = "companion"
+
+// Start starts the companion of the process that is, or is about to be, etcd.
+func Start(c *config.Config, etcd int, stderr *os.File) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	command := exec.Command(self)
+	command.Args = append([]string{"etcd-init", Command, strconv.Itoa(etcd), "--"}, c.Args...)
+	command.Env = c.Env.Pairs()
+	if stderr != nil {
+		command.Stderr = stderr
+	}
+	// Its own session, so that it does not end with the probe that started it.
+	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if err := command.Start(); err != nil {
+		return err
+	}
+	return command.Process.Release()
+}
+
+// socket is abstract: it leaves no file behind, and binding it is the lock that keeps a companion single.
+func socket(c *config.Config, etcd int) string {
+	dir := fnv.New64a()
+	dir.Write([]byte(c.Dir.Path))
+	return fmt.Sprintf("@etcd-init/%d/%x", etcd, dir.Sum64())
+}
+
+// Ask returns what the companion knows.
+func Ask(ctx context.Context, c *config.Config, etcd int) (State, error) {
+	var state State
+	conn, err := (&net.Dialer{Timeout: time.Second}).DialContext(ctx, "unix", socket(c, etcd))
+	if err != nil {
+		return state, err
+	}
+	defer conn.Close()
+	if err := conn.SetDeadline(time.Now().Add(time.Second)); err != nil {
+		return state, err
+	}
+	return state, json.NewDecoder(io.LimitReader(conn, 1<<20)).Decode(&state)
+}
+
+// etcd reaps no children, so each companion that dies stays a zombie until the container ends.
+const maxZombies = 16
+
+// ErrGivenUp means that companions keep dying, and no more are started.
+var ErrGivenUp = errors.New("the companion has died too often (is the memory limit too low?), and the next restart of this container brings it back")
+
+// Ensure returns what the companion knows, and starts a new one if there is none.
+func Ensure(ctx context.Context, c *config.Config, etcd int) (State, error) {
+	state, err := Ask(ctx, c, etcd)
+	if !errors.Is(err, syscall.ECONNREFUSED) {
+		return state, err
+	}
+	if process.Zombies(etcd) >= maxZombies {
+		return state, ErrGivenUp
+	}
+	stderr, err := process.OpenStderr(etcd)
+	if err == nil {
+		defer stderr.Close()
+	}
+	return state, Start(c, etcd, stderr)
+}

@@ -1,0 +1,157 @@
+package companion
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/etcd-init/etcd-init/internal/bootstrap"
+	"github.com/etcd-init/etcd-init/internal/failpoint"
+	"github.com/etcd-init/etcd-init/internal/membership"
+	"github.com/etcd-init/etcd-init/internal/observe"
+	"github.com/etcd-init/etcd-init/internal/peers"
+)
+
+const (
+	watchInterval = time.Second
+	// A learner's own companion gets this long to promote it before another does.
+	promotionGrace = 5 * time.Second
+	stopGrace      = 30 * time.Second
+)
+
+// watcher finishes joins, and stops etcd when the decision table no longer says to run it.
+type watcher struct {
+	*companion
+	observer               *observe.Observer
+	changer                *membership.Changer
+	began                  time.Time
+	learnersSince          time.Time
+	noteVoting, noteFormed func()
+}
+
+func newWatcher(c *companion) *watcher {
+	return &watcher{companion: c, observer: observe.New(c.config, nil), changer: membership.NewChanger(c.config), began: time.Now(),
+		noteVoting: sync.OnceFunc(func() { close(c.voting) }), noteFormed: sync.OnceFunc(func() { close(c.formed) })}
+}
+
+func (w *watcher) pass(ctx context.Context) (time.Duration, error) {
+	self := w.observer.Self(ctx)
+	if self.State != bootstrap.Serving {
+		return backoff(w.began, watchInterval), nil
+	}
+	w.update(func(s *State) { s.Answered = true })
+	i := slices.IndexFunc(self.Volume.Members, func(m bootstrap.Member) bool { return m.ID == self.Volume.MemberID })
+	if i < 0 || self.Volume.Members[i].Learner {
+		again, err := backoff(w.began, watchInterval), w.promoteSelf(ctx, self, i)
+		if time.Since(w.began) > watchInterval {
+			w.stopIfDue(ctx, self)
+		}
+		return again, err
+	}
+	w.noteVoting()
+	if Formed(self.Volume.Members, w.observer.Configured()) {
+		w.update(func(s *State) { s.Formed = true })
+		w.noteFormed()
+	}
+	glance := w.stopIfDue(ctx, self)
+	err := errors.Join(w.recordAddress(ctx, self, self.Volume.Members[i]), w.promoteOthers(ctx, glance))
+	if err == nil {
+		w.changer.Close()
+	}
+	return watchInterval, err
+}
+
+// Formed reports whether a majority of the expected members vote.
+func Formed(members []bootstrap.Member, expected []bootstrap.Seat) bool {
+	return len(bootstrap.VoterIDs(members)) >= bootstrap.Quorum(len(expected))
+}
+
+func routeOf(v bootstrap.Volume) membership.Route {
+	return membership.Route{Cluster: v.ClusterID, Via: slices.DeleteFunc(slices.Clone(v.Members), func(m bootstrap.Member) bool { return m.Learner })}
+}
+
+// promoteSelf waits for a linearizable read here. etcd alone would promote at 90% of the leader's log.
+func (w *watcher) promoteSelf(ctx context.Context, self peers.Answer, entry int) error {
+	if entry < 0 || !self.Volume.Members[entry].Started() || !w.observer.ProveQuorum(ctx, self).Live {
+		return nil
+	}
+	failpoint.Reach("promote")
+	if err := w.changer.Promote(ctx, routeOf(self.Volume), self.Volume.MemberID); err != nil {
+		return fmt.Errorf("this member has caught up, but cannot be promoted yet: %w", err)
+	}
+	w.log.Info("this member has caught up, and votes now")
+	return nil
+}
+
+// promoteOthers finishes the join of a configured member whose companion is gone.
+func (w *watcher) promoteOthers(ctx context.Context, f bootstrap.Facts) error {
+	learners := slices.DeleteFunc(slices.Clone(f.Self.Volume.Members), func(m bootstrap.Member) bool { return !m.Learner || !m.Started() })
+	if len(learners) == 0 {
+		w.learnersSince = time.Now()
+	}
+	if w.learnersSince.IsZero() {
+		w.learnersSince = w.began
+	}
+	for _, p := range f.Peers {
+		i := slices.IndexFunc(learners, func(m bootstrap.Member) bool { return p.Has(m.PeerURLs) })
+		if i < 0 || !p.Configured || p.State != bootstrap.Serving || time.Since(w.learnersSince) < promotionGrace {
+			continue
+		}
+		learner := w.observer.Peers.ProveQuorum(ctx, w.observer.Peers.Identify(ctx, p.Seat))
+		if !learner.Live || learner.Volume.ClusterID != f.Self.Volume.ClusterID || learner.Volume.MemberID != learners[i].ID {
+			continue
+		}
+		if err := w.changer.Promote(ctx, routeOf(f.Self.Volume), learners[i].ID); err != nil {
+			return fmt.Errorf("%s has caught up, but cannot be promoted yet: %w", p.Name, err)
+		}
+		w.log.Info(p.Name + " has caught up, and votes now")
+	}
+	return nil
+}
+
+// recordAddress follows the restart of a sole member at a new address.
+func (w *watcher) recordAddress(ctx context.Context, self peers.Answer, entry bootstrap.Member) error {
+	if len(self.Volume.Members) > 1 || w.config.Self.Has(entry.PeerURLs) {
+		return nil
+	}
+	route := membership.Route{Cluster: self.Volume.ClusterID, Via: []bootstrap.Member{{ID: entry.ID, PeerURLs: w.config.Self.URLs, ClientURLs: w.config.ClientURLs}}}
+	if err := w.changer.Update(ctx, route, entry.ID, w.config.Self.URLs); err != nil {
+		return fmt.Errorf("cannot record this member's new address yet: %w", err)
+	}
+	w.log.Info("told the cluster this member's new address, " + w.config.Self.URLs[0])
+	return nil
+}
+
+// stopIfDue takes a cheap look, and a full one only if something is out of the ordinary. It returns the cheap one.
+func (w *watcher) stopIfDue(ctx context.Context, self peers.Answer) bootstrap.Facts {
+	glance := w.observer.Survey(ctx, self.Peer, bootstrap.Memory{}, peers.Glance)
+	if !bootstrap.Unusual(glance) {
+		return glance
+	}
+	// The log is read only if needed, since it may be large.
+	if plan := bootstrap.Decide(glance); plan.Stop || self.Volume.SoleVoter() {
+		self = w.observer.WithLog(self)
+	}
+	facts := w.observer.Survey(ctx, self.Peer, bootstrap.Memory{}, peers.Whole)
+	if plan := bootstrap.Decide(facts); plan.Stop && ctx.Err() == nil {
+		w.stop(ctx, plan)
+	}
+	return glance
+}
+
+func (w *watcher) stop(ctx context.Context, plan bootstrap.Plan) {
+	w.log.Warn("stopping etcd so that this member can decide again: "+plan.Reason, "action", "stop", "reason", plan.Reason)
+	// SIGKILL does not reach process 1 from inside its container, but Go programs end on SIGABRT.
+	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGABRT} {
+		_ = syscall.Kill(w.etcd, signal)
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(stopGrace):
+		}
+	}
+}

@@ -1,0 +1,71 @@
+package config
+
+import (
+	"context"
+	"debug/buildinfo"
+	"os/exec"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/coreos/go-semver/semver"
+)
+
+// Binary is the etcd that will be started.
+type Binary struct {
+	Path    string
+	Version *semver.Version
+}
+
+// Older releases can forget that a learner was promoted, and every member here joins as one.
+var oldestEtcd = semver.Version{Major: 3, Minor: 5, Patch: 26}
+
+// FindEtcd looks on PATH for an etcd that is new enough.
+func FindEtcd(ctx context.Context) (Binary, error) {
+	path, err := exec.LookPath("etcd")
+	if err != nil {
+		return Binary{}, Invalid("PATH", "it has no etcd program: %v", err)
+	}
+	version := builtVersion(path)
+	if version == nil {
+		if version, err = printedVersion(ctx, path); err != nil {
+			return Binary{}, Invalid("PATH", "`%s --version` does not work: %v", path, err)
+		}
+	}
+	if version.LessThan(oldestEtcd) {
+		return Binary{}, Invalid("PATH", "%s is etcd %s, and %s or later is needed", path, version, oldestEtcd)
+	}
+	return Binary{Path: path, Version: version}, nil
+}
+
+// builtVersion reads what Go recorded in the file, which is far quicker than running it.
+func builtVersion(path string) *semver.Version {
+	info, err := buildinfo.ReadFile(path)
+	if err != nil {
+		return nil
+	}
+	for _, module := range info.Deps {
+		version, err := semver.NewVersion(strings.TrimPrefix(module.Version, "v"))
+		if module.Path == "go.etcd.io/etcd/api/v3" && err == nil && version.PreRelease == "" {
+			return version
+		}
+	}
+	return nil
+}
+
+var versionLine = regexp.MustCompile(`etcd Version: (\S+)`)
+
+func printedVersion(ctx context.Context, path string) (*semver.Version, error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	command := exec.CommandContext(ctx, path, "--version")
+	output, err := command.Output()
+	if err != nil {
+		return nil, err
+	}
+	var text string
+	if match := versionLine.FindSubmatch(output); match != nil {
+		text = string(match[1])
+	}
+	return semver.NewVersion(text)
+}

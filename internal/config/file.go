@@ -1,0 +1,129 @@
+package config
+
+import (
+	"encoding/json"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+)
+
+// configFile is etcd's YAML file. Keys that we do not know pass through unchanged.
+type configFile struct {
+	path string
+	// sections holds the top level under "", and the two TLS sections by name.
+	sections map[string]section
+}
+
+type section map[string]json.RawMessage
+
+const (
+	clientSection = "client-transport-security"
+	peerSection   = "peer-transport-security"
+)
+
+var tlsKeys = []string{
+	"cert-file", "key-file", "client-cert-file", "client-key-file", "client-cert-auth", "trusted-ca-file", "auto-tls",
+	"skip-client-san-verification",
+}
+
+// locate finds where the file keeps the option that has this flag.
+func locate(option string) (sectionName, key string) {
+	rest, isPeer := strings.CutPrefix(option, "peer-")
+	switch {
+	case isPeer && (rest == "cert-allowed-cn" || rest == "cert-allowed-hostname"):
+		return peerSection, strings.TrimPrefix(rest, "cert-")
+	case isPeer && slices.Contains(tlsKeys, rest):
+		return peerSection, rest
+	case slices.Contains(tlsKeys, option):
+		return clientSection, option
+	}
+	return "", option
+}
+
+func readConfigFile(setting, path string) (*configFile, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, Invalid(setting, "%v", err)
+	}
+	var top section
+	if err := yaml.Unmarshal(text, &top); err != nil {
+		return nil, Invalid(setting, "%s is not a YAML mapping of etcd's options: %v", path, err)
+	}
+	if len(top) == 0 {
+		return nil, Invalid(setting, "%s sets nothing, and etcd would ignore every flag and variable because of it", path)
+	}
+	file := &configFile{path: path, sections: map[string]section{"": top}}
+	for _, name := range []string{clientSection, peerSection} {
+		var nested section
+		if raw, present := top[name]; present && json.Unmarshal(raw, &nested) != nil {
+			return nil, Invalid(name+" in "+path, "it is not a mapping")
+		}
+		file.sections[name] = nested
+		delete(top, name)
+	}
+	return file, nil
+}
+
+func (f *configFile) get(option string) string {
+	name, key := locate(option)
+	raw := f.sections[name][key]
+	var text string
+	var list []string
+	switch {
+	case raw == nil || json.Unmarshal(raw, &text) == nil:
+		return text
+	case json.Unmarshal(raw, &list) == nil:
+		return strings.Join(list, ",")
+	}
+	return string(raw)
+}
+
+func (f *configFile) label(option string) string {
+	name, key := locate(option)
+	return strings.TrimPrefix(name+"."+key, ".") + " in " + f.path
+}
+
+func (f *configFile) set(option, value string) {
+	name, key := locate(option)
+	raw, _ := json.Marshal(value)
+	switch {
+	case slices.Contains(switchOptions, option) || slices.Contains(sizeOptions, option):
+		raw = []byte(value)
+	case option == "cipher-suites":
+		raw, _ = json.Marshal(splitList(value))
+	}
+	if f.sections[name] == nil {
+		f.sections[name] = section{}
+	}
+	f.sections[name][key] = raw
+}
+
+func (f *configFile) clone() *configFile {
+	if f == nil {
+		return nil
+	}
+	copied := &configFile{path: f.path, sections: map[string]section{}}
+	for name, s := range f.sections {
+		copied.sections[name] = maps.Clone(s)
+	}
+	return copied
+}
+
+// render writes JSON, which is also YAML.
+func (f *configFile) render() ([]byte, error) {
+	top := maps.Clone(f.sections[""])
+	for _, name := range []string{clientSection, peerSection} {
+		if len(f.sections[name]) == 0 {
+			continue
+		}
+		raw, err := json.Marshal(f.sections[name])
+		if err != nil {
+			return nil, err
+		}
+		top[name] = raw
+	}
+	return json.Marshal(top)
+}

@@ -1,0 +1,56 @@
+package config
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/etcd-init/etcd-init/internal/bootstrap"
+)
+
+// ProcessVariable is set in etcd's environment, so that probes can find the process and its flags.
+const ProcessVariable = Prefix + "PROCESS"
+
+// Start is the decision that etcd is given.
+type Start struct {
+	Members []bootstrap.Seat
+	// Token is set only to found a cluster.
+	Token string
+}
+
+// Launch is how to start etcd.
+type Launch struct {
+	Args []string
+	Env  Env
+	// File, if not nil, is to be passed as --config-file.
+	File []byte
+}
+
+// Launch puts the decision where etcd will read it, and keeps every secret of ours from etcd.
+func (c *Config) Launch(start Start) (Launch, error) {
+	o := c.Etcd.clone()
+	o.set("name", c.Self.Name)
+	o.set("data-dir", c.Dir.Path)
+	o.set("initial-advertise-peer-urls", strings.Join(c.Self.URLs, ","))
+	o.set("initial-cluster", FormatMembers(start.Members))
+	// With "existing", an etcd whose data has vanished since we looked cannot found a cluster.
+	o.set("initial-cluster-state", "existing")
+	if start.Token != "" {
+		o.set("initial-cluster-state", "new")
+		o.set("initial-cluster-token", start.Token)
+	}
+	maps.DeleteFunc(o.env, func(name, value string) bool {
+		ours := strings.HasPrefix(name, Prefix) || slices.Contains(secretNames, strings.TrimSuffix(name, "_FILE"))
+		return ours || strings.HasPrefix(name, "ETCD_") && (o.file != nil || value == "" || isServiceLink(name, value))
+	})
+	launch := Launch{Env: o.env}
+	if o.file != nil {
+		var err error
+		launch.File, err = o.file.render()
+		return launch, err
+	}
+	for _, f := range o.flags {
+		launch.Args = append(launch.Args, f.String())
+	}
+	return launch, nil
+}

@@ -1,0 +1,91 @@
+package config
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"os"
+	"slices"
+	"strings"
+)
+
+// TLS is etcd's settings for one of its two ports.
+type TLS struct {
+	CertFile, KeyFile             string
+	ClientCertFile, ClientKeyFile string
+	CAFile, CRLFile               string
+	CertAuth                      bool
+	// Auto means that etcd makes its own certificate, which nobody verifies.
+	Auto                         bool
+	AllowedCNs, AllowedHostnames []string
+}
+
+// Mutual reports whether etcd asks callers for a certificate. Naming a CA is enough for that.
+func (t TLS) Mutual() bool { return !t.Auto && (t.CertAuth || t.CAFile != "") }
+
+func (o *Options) tls(prefix string) TLS {
+	t := TLS{
+		CertFile: o.Get(prefix + "cert-file"), KeyFile: o.Get(prefix + "key-file"),
+		ClientCertFile: o.Get(prefix + "client-cert-file"), ClientKeyFile: o.Get(prefix + "client-key-file"),
+		CAFile: o.Get(prefix + "trusted-ca-file"), CRLFile: o.Get(prefix + "crl-file"),
+		CertAuth:   o.Get(prefix+"client-cert-auth") == "true",
+		AllowedCNs: splitList(o.Get(prefix + "cert-allowed-cn")), AllowedHostnames: splitList(o.Get(prefix + "cert-allowed-hostname")),
+	}
+	t.Auto = o.Get(prefix+"auto-tls") == "true" && t.CertFile == "" && t.KeyFile == ""
+	return t
+}
+
+func (c *Config) loadTLS() error {
+	c.PeerTLS, c.ClientTLS = c.Etcd.tls("peer-"), c.Etcd.tls("")
+	for _, port := range []struct {
+		prefix string
+		tls    TLS
+		urls   []string
+	}{{"peer-", c.PeerTLS, c.ListenPeerURLs}, {"", c.ClientTLS, c.ListenClientURLs}} {
+		secure := slices.ContainsFunc(port.urls, func(u string) bool { return strings.HasPrefix(u, "https:") })
+		if secure && !port.tls.Auto && port.tls.CertFile == "" {
+			return Invalid(c.Etcd.Label(port.prefix+"cert-file"), "listening on https needs it, or %s", c.Etcd.Label(port.prefix+"auto-tls"))
+		}
+	}
+	return nil
+}
+
+// CheckCertificates reads every certificate, key and CA that is configured.
+func (c *Config) CheckCertificates() error {
+	type file struct{ setting, path string }
+	option := func(name string) file { return file{c.Etcd.Label(name), c.Etcd.Get(name)} }
+	pairs := [][2]file{{{"ETCDINIT_CLIENT_CERT_FILE", c.ClientCertFile}, {"ETCDINIT_CLIENT_KEY_FILE", c.ClientKeyFile}}}
+	for _, prefix := range []string{"", "client-", "peer-", "peer-client-"} {
+		pairs = append(pairs, [2]file{option(prefix + "cert-file"), option(prefix + "key-file")})
+	}
+	for _, pair := range pairs {
+		if pair[0].path == "" && pair[1].path == "" {
+			continue
+		}
+		var pem [2][]byte
+		for i, f := range pair {
+			if f.path == "" {
+				return Invalid(f.setting, "it is needed with %s", pair[1-i].setting)
+			}
+			var err error
+			if pem[i], err = os.ReadFile(f.path); err != nil {
+				return Invalid(f.setting, "%v", err)
+			}
+		}
+		if _, err := tls.X509KeyPair(pem[0], pem[1]); err != nil {
+			return Invalid(pair[0].setting+" and "+pair[1].setting, "%v", err)
+		}
+	}
+	for _, ca := range []file{option("trusted-ca-file"), option("peer-trusted-ca-file"), {"ETCDINIT_CLIENT_CA_FILE", c.ClientCAFile}} {
+		if ca.path == "" {
+			continue
+		}
+		pem, err := os.ReadFile(ca.path)
+		if err != nil {
+			return Invalid(ca.setting, "%v", err)
+		}
+		if !x509.NewCertPool().AppendCertsFromPEM(pem) {
+			return Invalid(ca.setting, "%s holds no PEM certificate", ca.path)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,137 @@
+// Package consent is `etcd-init recover`: it shows a person what a recovery may
+// lose, and leaves their agreement where this member publishes it.
+package consent
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"github.com/coreos/go-semver/semver"
+
+	"github.com/etcd-init/etcd-init/internal/bootstrap"
+	"github.com/etcd-init/etcd-init/internal/companion"
+	"github.com/etcd-init/etcd-init/internal/config"
+	"github.com/etcd-init/etcd-init/internal/logging"
+	"github.com/etcd-init/etcd-init/internal/observe"
+	"github.com/etcd-init/etcd-init/internal/process"
+	"github.com/etcd-init/etcd-init/internal/progress"
+)
+
+// Lifetime outlasts a restart of every container and the copying of a large database.
+const Lifetime = 30 * time.Minute
+
+// Options are the command's flags.
+type Options struct {
+	Yes, DryRun bool
+	From, Keep  string
+}
+
+// Session is one run of the command.
+type Session struct {
+	Options
+	Config   *config.Config
+	Process  process.Member
+	Etcd     *semver.Version
+	In       io.Reader
+	Out      io.Writer
+	Terminal bool
+	Progress progress.Reporter
+}
+
+// Result is what was shown, and whether it was agreed to.
+type Result struct {
+	Members logging.Table     `json:"members"`
+	Summary string            `json:"summary"`
+	Risks   []string          `json:"risks"`
+	Consent bootstrap.Consent `json:"consent"`
+	Agreed  bool              `json:"agreed"`
+}
+
+// Run returns as soon as the consent is stored: the recovery may restart the container that it runs in.
+func (s Session) Run(ctx context.Context) (result Result, err error) {
+	request := bootstrap.Request{Member: s.Keep}
+	var held string
+	if s.From != "" {
+		defer func() {
+			if !result.Agreed {
+				s.dropUpload()
+			}
+		}()
+		if request.Backup, held, err = s.checkBackup(ctx); err != nil {
+			return result, err
+		}
+	}
+	facts := observe.New(s.Config, s.Etcd).Everything(ctx)
+	result.Members = observe.Table(facts)
+	result.Members.Write(s.Out, "")
+	if facts.Self.Volume.State == bootstrap.Unavailable {
+		return result, errors.New("this volume cannot be used now, so run the command on another member")
+	}
+	proposal, err := bootstrap.Propose(facts, request, rand.Uint64())
+	if err != nil {
+		return result, err
+	}
+	result.Summary, result.Risks, result.Consent = proposal.Summary, append([]string{}, proposal.Risks...), proposal.Consent
+	s.show(proposal, held)
+	if s.DryRun {
+		return result, nil
+	}
+	if err := s.confirm(ctx); err != nil {
+		return result, err
+	}
+	result.Consent.Expires = time.Now().Add(Lifetime)
+	if err := s.Config.Dir.SaveConsent(result.Consent); err != nil {
+		return result, err
+	}
+	result.Agreed = true
+	fmt.Fprintf(s.Out, "Agreed, for the next %.0f minutes. The members follow by themselves; any that runs etcd restarts once. Their logs show each step.\n", Lifetime.Minutes())
+	if s.Process.Started {
+		_, err = companion.Ensure(ctx, s.Config, s.Process.PID)
+	}
+	return result, err
+}
+
+func (s Session) show(proposal bootstrap.Proposal, held string) {
+	fmt.Fprintf(s.Out, "\n%s\n", logging.Printable(proposal.Summary))
+	if held != "" {
+		fmt.Fprintln(s.Out, held)
+	}
+	if len(proposal.Risks) == 0 {
+		fmt.Fprintln(s.Out, "No acknowledged write is lost.")
+		return
+	}
+	fmt.Fprintln(s.Out, "What may be lost:")
+	for _, risk := range proposal.Risks {
+		fmt.Fprintf(s.Out, "  - %s\n", logging.Printable(risk))
+	}
+}
+
+func (s Session) confirm(ctx context.Context) error {
+	if s.Yes {
+		return nil
+	}
+	fmt.Fprint(s.Out, "Go ahead? Type yes: ")
+	answer := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(s.In).ReadString('\n')
+		answer <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case text := <-answer:
+		if text == "yes" || text == "y" {
+			return nil
+		}
+	case <-ctx.Done():
+	}
+	if s.Terminal {
+		return errors.New("nothing was changed")
+	}
+	fmt.Fprintln(s.Out)
+	return errors.New("nothing was changed: answer yes on a terminal (kubectl exec -it), or pass --yes")
+}

@@ -1,0 +1,130 @@
+package datadir
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// The copies that can lie beside `member`, and beside a separate log directory.
+const (
+	asideSuffix    = ".set-aside-"
+	buildingSuffix = ".building" // a new history that is not in use, and may be incomplete
+	builtSuffix    = ".built"    // one that has been verified and chosen
+	discardSuffix  = ".discard"  // on its way out
+	asideStamp     = "20060102T150405.000Z"
+)
+
+// SetAside renames etcd's files to a dated name on the same volume, and returns it.
+func (d Dir) SetAside(now time.Time) (string, error) {
+	names, err := d.SetAsideNames()
+	if err != nil {
+		return "", err
+	}
+	// Names must sort by age even after the clock has gone back.
+	for _, name := range names {
+		if taken, err := SetAsideTime(name); err == nil && now.Sub(taken) < time.Millisecond {
+			now = taken.Add(time.Millisecond)
+		}
+	}
+	aside := d.with(asideSuffix + now.UTC().Format(asideStamp))
+	if err := move(d.Member(), aside.Member()); err != nil {
+		return "", err
+	}
+	return filepath.Base(aside.Member()), d.moveWAL(aside)
+}
+
+// SetAsideTime is when a copy was set aside.
+func SetAsideTime(name string) (time.Time, error) {
+	return time.Parse(asideStamp, strings.TrimPrefix(name, "member"+asideSuffix))
+}
+
+// SetAsideNames lists the copies that were set aside, oldest first.
+func (d Dir) SetAsideNames() ([]string, error) {
+	entries, err := list(d.Path)
+	var names []string
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), "member"+asideSuffix) {
+			names = append(names, entry.Name())
+		}
+	}
+	return names, err
+}
+
+// Aside is the set-aside copy of that name.
+func (d Dir) Aside(name string) (Dir, error) {
+	names, err := d.SetAsideNames()
+	if err == nil && !slices.Contains(names, name) {
+		err = fmt.Errorf("%s holds no set-aside copy called %q (it has: %s)", d.Path, name, strings.Join(names, ", "))
+	}
+	return d.with(strings.TrimPrefix(name, "member")), err
+}
+
+// PruneSetAside deletes all but the newest keep copies.
+func (d Dir) PruneSetAside(keep int) ([]string, error) {
+	names, err := d.SetAsideNames()
+	if err != nil || len(names) <= keep {
+		return nil, err
+	}
+	old := names[:len(names)-keep]
+	for _, name := range old {
+		if err := d.with(strings.TrimPrefix(name, "member")).discard(); err != nil {
+			return nil, err
+		}
+	}
+	return old, nil
+}
+
+// Clear makes way for a new member. It sets data aside and returns the name, or
+// deletes what a first start left behind if the volume is proven empty.
+func (d Dir) Clear(provenEmpty bool, now time.Time) (string, error) {
+	if provenEmpty {
+		return "", d.discard()
+	}
+	return d.SetAside(now)
+}
+
+// discard renames first, so that being cut off never leaves half a copy under its old name.
+func (d Dir) discard() error {
+	trash := d.with(discardSuffix)
+	if err := trash.removeAll(); err != nil {
+		return err
+	}
+	if err := errors.Join(d.moveWAL(trash), move(d.Member(), trash.Member())); err != nil {
+		return err
+	}
+	return trash.removeAll()
+}
+
+func (d Dir) removeAll() error { return errors.Join(os.RemoveAll(d.WAL()), os.RemoveAll(d.Member())) }
+
+func (d Dir) moveWAL(to Dir) error {
+	if d.WALPath == "" {
+		return nil
+	}
+	return move(d.WAL(), to.WAL())
+}
+
+// move renames durably. A missing source has been moved already.
+func move(from, to string) error {
+	if err := os.Rename(from, to); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return explain(err)
+	}
+	return Sync(filepath.Dir(to))
+}
+
+// Sync flushes a file or a directory to disk.
+func Sync(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
+}

@@ -1,0 +1,200 @@
+package datadir
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/server/v3/storage/wal"
+	"go.etcd.io/etcd/server/v3/storage/wal/walpb"
+	"go.etcd.io/raft/v3/raftpb"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/etcd-init/etcd-init/internal/bootstrap"
+)
+
+// logScan is what a run of segments holds, apart from the entries' data.
+type logScan struct {
+	cluster, member bootstrap.ID
+	last            bootstrap.Position
+	term, commit    uint64
+	// contiguousFrom is the index after which no entry is missing.
+	contiguousFrom uint64
+	snapshots      []*walpb.Snapshot
+	changes        []change
+	// overwrites lists where a new leader replaced the log's tail.
+	overwrites []overwrite
+	entries    int
+}
+
+// change is a membership change in the log.
+type change struct {
+	index  uint64
+	kind   raftpb.ConfChangeType
+	member Listed
+}
+
+// overwrite says that the entry read as number ordinal replaced all from its index on.
+type overwrite struct {
+	ordinal int
+	index   uint64
+}
+
+// scanLog returns what it read even when it fails, since the IDs come first.
+func scanLog(segments []segment) (*logScan, error) {
+	scan := &logScan{}
+	if index := segments[0].index; index > 0 {
+		scan.last.Index, scan.contiguousFrom = index-1, index-1
+	}
+	if err := readRecords(segments, scan.record); err != nil {
+		return scan, err
+	}
+	if scan.cluster == 0 {
+		return scan, badLog("it records no cluster ID")
+	}
+	// A snapshot counts only once the commit index that follows it is on disk.
+	scan.snapshots = slices.DeleteFunc(scan.snapshots, func(s *walpb.Snapshot) bool { return s.GetIndex() > scan.commit })
+	if newest := scan.snapshot(); newest.GetIndex() > scan.last.Index || newest.GetTerm() > scan.last.Term {
+		scan.last = bootstrap.Position{Term: newest.GetTerm(), Index: newest.GetIndex()}
+		scan.contiguousFrom, scan.changes = newest.GetIndex(), nil
+	}
+	if scan.commit > scan.last.Index {
+		return scan, badLog("it ends at entry %d, but %d were committed", scan.last.Index, scan.commit)
+	}
+	return scan, nil
+}
+
+// snapshot is the newest one, or nil.
+func (s *logScan) snapshot() *walpb.Snapshot {
+	if len(s.snapshots) == 0 {
+		return nil
+	}
+	return s.snapshots[len(s.snapshots)-1]
+}
+
+func (s *logScan) record(record *walpb.Record) error {
+	switch record.GetType() {
+	case wal.MetadataType:
+		var ids etcdserverpb.Metadata
+		if err := proto.Unmarshal(record.GetData(), &ids); err != nil {
+			return err
+		}
+		cluster, member := bootstrap.ID(ids.GetClusterID()), bootstrap.ID(ids.GetNodeID())
+		if s.cluster != 0 && (s.cluster != cluster || s.member != member) {
+			return badLog("its files are from different members")
+		}
+		s.cluster, s.member = cluster, member
+	case wal.StateType:
+		var state raftpb.HardState
+		if err := proto.Unmarshal(record.GetData(), &state); err != nil {
+			return err
+		}
+		s.term, s.commit = state.GetTerm(), state.GetCommit()
+	case wal.SnapshotType:
+		snapshot := &walpb.Snapshot{}
+		s.snapshots = append(s.snapshots, snapshot)
+		return proto.Unmarshal(record.GetData(), snapshot)
+	case wal.EntryType:
+		var entry raftpb.Entry
+		if err := proto.Unmarshal(record.GetData(), &entry); err != nil {
+			return err
+		}
+		return s.entry(&entry)
+	default:
+		return badLog("it has a record of unknown type %d", record.GetType())
+	}
+	return nil
+}
+
+func (s *logScan) entry(entry *raftpb.Entry) error {
+	index := entry.GetIndex()
+	switch {
+	case index == 0:
+		return badLog("it has an entry without an index")
+	case index > s.last.Index+1:
+		s.contiguousFrom = index - 1
+	case index <= s.last.Index:
+		s.overwrites = append(s.overwrites, overwrite{s.entries, index})
+		s.changes = slices.DeleteFunc(s.changes, func(c change) bool { return c.index >= index })
+	}
+	s.entries++
+	s.last = bootstrap.Position{Term: entry.GetTerm(), Index: index}
+	if entry.GetType() != raftpb.EntryConfChange {
+		return nil
+	}
+	var raw raftpb.ConfChange
+	if err := proto.Unmarshal(entry.GetData(), &raw); err != nil {
+		return err
+	}
+	c := change{index: index, kind: raw.GetType()}
+	if c.kind != raftpb.ConfChangeRemoveNode && len(raw.GetContext()) > 0 {
+		if err := json.Unmarshal(raw.GetContext(), &c.member); err != nil {
+			return err
+		}
+	}
+	c.member.ID = raw.GetNodeId()
+	s.changes = append(s.changes, c)
+	return nil
+}
+
+// Replay streams the entries after index applied to the log's very end,
+// committed or not, and leaves out those that a later leader replaced.
+func (d Dir) Replay(applied uint64, visit func(*raftpb.Entry) error) error {
+	segments, err := listSegments(d.WAL())
+	if err != nil {
+		return err
+	}
+	start := covering(segments, applied)
+	if start < 0 {
+		return badLog("it lacks the entries after %d", applied)
+	}
+	scan, err := scanLog(segments[start:])
+	if err != nil {
+		return err
+	}
+	ordinal, next := 0, applied+1
+	err = readRecords(segments[start:], func(record *walpb.Record) error {
+		if record.GetType() != wal.EntryType {
+			return nil
+		}
+		var entry raftpb.Entry
+		if err := proto.Unmarshal(record.GetData(), &entry); err != nil {
+			return err
+		}
+		ordinal++
+		replaced := slices.ContainsFunc(scan.overwrites, func(o overwrite) bool { return o.ordinal >= ordinal && o.index <= entry.GetIndex() })
+		if replaced || entry.GetIndex() != next || next > scan.last.Index {
+			return nil
+		}
+		next++
+		if err := visit(&entry); err != nil {
+			return fmt.Errorf("%w at entry %d: %w", errStopped, entry.GetIndex(), err)
+		}
+		return nil
+	})
+	if err == nil && next <= scan.last.Index {
+		return badLog("it lacks entry %d", next)
+	}
+	return err
+}
+
+// Identity reads the cluster and member IDs, also beside a running etcd.
+func (d Dir) Identity() (cluster, member bootstrap.ID, err error) {
+	segments, err := listSegments(d.WAL())
+	if err != nil || len(segments) == 0 {
+		return 0, 0, err
+	}
+	var scan logScan
+	err = readRecords(segments[len(segments)-1:], func(record *walpb.Record) error {
+		if err := scan.record(record); err != nil || scan.cluster == 0 {
+			return err
+		}
+		return errStopped
+	})
+	if errors.Is(err, errStopped) {
+		err = nil
+	}
+	return scan.cluster, scan.member, err
+}

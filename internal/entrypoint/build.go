@@ -1,0 +1,100 @@
+package entrypoint
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/etcd-init/etcd-init/internal/archive"
+	"github.com/etcd-init/etcd-init/internal/bootstrap"
+	"github.com/etcd-init/etcd-init/internal/datadir"
+	"github.com/etcd-init/etcd-init/internal/failpoint"
+	"github.com/etcd-init/etcd-init/internal/progress"
+	"github.com/etcd-init/etcd-init/internal/recovery"
+)
+
+func (h *host) Build(ctx context.Context, plan bootstrap.Plan, cluster bootstrap.ID) error {
+	c, report := h.config, progress.Logged(h.log)
+	build := func(source recovery.Source) error {
+		history := recovery.History{Cluster: cluster, Seed: c.Self, Etcd: h.etcd.Version, Lossless: plan.Lossless, Reached: plan.Revision}
+		built, err := recovery.Build(ctx, c.Dir, source, history)
+		if err != nil {
+			return err
+		}
+		message := fmt.Sprintf("built and verified cluster %s, with every write up to revision %d", cluster, built.SourceRevision)
+		if !plan.Lossless {
+			message += fmt.Sprintf("; it goes on from revision %d, so that watchers list again", built.Revision)
+		}
+		h.log.Info(message, "cluster", cluster, "revision", built.Revision)
+		failpoint.Reach("built")
+		return nil
+	}
+	switch source := plan.Source; source.Kind {
+	case bootstrap.FromLog, bootstrap.FromDatabase:
+		return h.buildFromVolume(c.Dir, build)
+	case bootstrap.FromSetAside:
+		aside, err := c.Dir.Aside(source.Name)
+		if err != nil {
+			return err
+		}
+		return h.buildFromVolume(aside, build)
+	case bootstrap.FromBackup:
+		return h.buildFromBackup(ctx, source, func(name string) error { return build(archive.Source(c, name, report)) })
+	case bootstrap.FromNothing:
+		return build(recovery.Nothing)
+	}
+	return fmt.Errorf("this version cannot build from %q", plan.Source.Kind)
+}
+
+func (h *host) buildFromVolume(from datadir.Dir, build func(recovery.Source) error) error {
+	// One copy is replayed into, and etcdutl restores that into another.
+	if db := from.Inspect(datadir.Options{}).Database; db != nil {
+		if err := h.config.Dir.NeedRoomForMember(2 * db.Size); err != nil {
+			return err
+		}
+	}
+	return build(recovery.Volume(from, progress.Logged(h.log)))
+}
+
+// buildFromBackup passes over a backup only on proof that it is bad, never because the store is slow.
+func (h *host) buildFromBackup(ctx context.Context, source bootstrap.Source, build func(name string) error) error {
+	if source.Exact {
+		return build(source.Name)
+	}
+	store, err := archive.Open(h.config)
+	if err != nil {
+		return err
+	}
+	backups, err := store.List(ctx)
+	if err != nil {
+		return err
+	}
+	for _, b := range backups {
+		if h.badBackups[b.Name] != nil {
+			continue
+		}
+		if err := h.config.Dir.NeedRoomForMember(2 * b.SnapshotSize); err != nil {
+			return err
+		}
+		if b.Name != source.Name {
+			h.log.Warn(fmt.Sprintf("trying backup %s, taken %s", b.Name, b.Taken.UTC().Format(time.RFC3339)))
+		}
+		err := build(b.Name)
+		if !archive.IsBad(err) {
+			return err
+		}
+		h.badBackups[b.Name] = err
+		h.log.Error(fmt.Sprintf("backup %s is bad, so the writes that only it held are lost: %v", b.Name, err), "backup", b.Name)
+	}
+	return fmt.Errorf("none of the %d backups in %s is usable: run `etcd-init recover --from BACKUP` with another, or move them away to start over",
+		len(backups), store.Location())
+}
+
+func (h *host) Install(old bootstrap.Volume) error {
+	aside, err := h.config.Dir.Install(old.State == bootstrap.Empty, time.Now())
+	h.noteAside(aside)
+	failpoint.Reach("installed")
+	return err
+}
+
+func (h *host) FinishInstall() error { return h.config.Dir.FinishInstall(time.Now()) }

@@ -1,0 +1,103 @@
+package entrypoint
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/etcd-init/etcd-init/internal/bootstrap"
+	"github.com/etcd-init/etcd-init/internal/certs"
+	"github.com/etcd-init/etcd-init/internal/companion"
+	"github.com/etcd-init/etcd-init/internal/config"
+	"github.com/etcd-init/etcd-init/internal/failpoint"
+	"github.com/etcd-init/etcd-init/internal/process"
+)
+
+var errExec = errors.New("cannot start etcd")
+
+func (h *host) Start(ctx context.Context, plan bootstrap.Plan) error {
+	c := h.config
+	start := config.Start{Members: []bootstrap.Seat{c.Self}}
+	switch plan.Step {
+	case bootstrap.StartFounder:
+		start.Token = rand.Text() // a fresh cluster ID, so that no old member mistakes it for its own
+	case bootstrap.StartJoined:
+		start.Members = joinerSeats(c.Self, plan.Members)
+	default:
+	}
+	renewed, err := certs.RenewAutomatic(c, time.Now())
+	if len(renewed) > 0 {
+		h.log.Info("etcd will make a new automatic certificate for its " + bootstrap.List(renewed) + " port")
+	}
+	if err := errors.Join(err, c.Dir.DropConsent()); err != nil {
+		return err
+	}
+	launch, err := c.Launch(start)
+	if err != nil {
+		return err
+	}
+	if launch.Env[config.ProcessVariable], err = process.Record(config.ParseEnv(os.Environ()), c.Args); err != nil {
+		return err
+	}
+	h.close()
+	// From here a signal must end the process, not be swallowed by the exec.
+	signal.Reset(syscall.SIGTERM, syscall.SIGINT)
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if err := h.exec(launch); err != nil {
+		return fmt.Errorf("%w: %w", errExec, err)
+	}
+	return nil
+}
+
+func (h *host) exec(launch config.Launch) error {
+	if err := companion.Start(h.config, os.Getpid(), os.Stderr); err != nil {
+		h.log.Warn("could not start the companion; the next probe will try again: " + err.Error())
+	}
+	argv := append([]string{"etcd"}, launch.Args...)
+	if launch.File != nil {
+		// In memory, because the root may be read-only and the user's file is not ours to edit.
+		fd, err := unix.MemfdCreate("etcd-config", 0)
+		if err == nil {
+			_, err = unix.Write(fd, launch.File)
+		}
+		if err != nil {
+			return err
+		}
+		argv = append(argv, fmt.Sprintf("--config-file=/proc/self/fd/%d", fd))
+	}
+	// etcd inherits the lock on its directory.
+	if _, err := unix.FcntlInt(h.claim.Fd(), unix.F_SETFD, 0); err != nil {
+		return err
+	}
+	h.config.Dir.NoteStart()
+	failpoint.Reach("exec")
+	return syscall.Exec(h.etcd.Path, argv, launch.Env.Pairs())
+}
+
+// joinerSeats names the live members. etcd groups URLs by name, so each name must be there and differ.
+func joinerSeats(self bootstrap.Seat, members []bootstrap.Member) []bootstrap.Seat {
+	seats := []bootstrap.Seat{self}
+	for _, m := range members {
+		if self.Has(m.PeerURLs) {
+			continue
+		}
+		name := m.Name
+		taken := slices.ContainsFunc(seats, func(s bootstrap.Seat) bool { return s.Name == name })
+		if name == "" || taken || strings.ContainsAny(name, ",=&;%+") {
+			name = m.ID.String()
+		}
+		seats = append(seats, bootstrap.Seat{Name: name, URLs: m.PeerURLs})
+	}
+	return seats
+}

@@ -1,0 +1,175 @@
+package entrypoint
+
+import (
+	"context"
+	"log/slog"
+	"math/rand/v2"
+	"os"
+	"time"
+
+	"github.com/etcd-init/etcd-init/internal/bootstrap"
+	"github.com/etcd-init/etcd-init/internal/config"
+	"github.com/etcd-init/etcd-init/internal/datadir"
+	"github.com/etcd-init/etcd-init/internal/failpoint"
+	"github.com/etcd-init/etcd-init/internal/membership"
+	"github.com/etcd-init/etcd-init/internal/observe"
+	"github.com/etcd-init/etcd-init/internal/peers"
+)
+
+// host is the real World.
+type host struct {
+	*reporter
+	config   *config.Config
+	etcd     config.Binary
+	observer *observe.Observer
+	changer  *membership.Changer
+	server   *peers.Server
+	claim    *os.File
+	swept    bool
+	// badBackups are proven unusable, and not fetched again.
+	badBackups map[string]error
+}
+
+func newHost(c *config.Config, etcd config.Binary, log *slog.Logger) *host {
+	return &host{reporter: &reporter{log: log}, config: c, etcd: etcd, observer: observe.New(c, etcd.Version),
+		changer: membership.NewChanger(c), badBackups: map[string]error{}}
+}
+
+func (h *host) close() {
+	h.changer.Close()
+	if h.server != nil {
+		h.server.Close()
+		h.server = nil
+	}
+}
+
+// checkPassword lets good data start without its password.
+func (h *host) checkPassword() error {
+	_, err := h.config.RootPassword.Read()
+	if err == nil {
+		return nil
+	}
+	if state := h.observer.Contents(false).State; state == bootstrap.Intact || state == bootstrap.Unavailable {
+		return nil // the companion keeps reporting it
+	}
+	return &config.Error{Cause: err.Error()}
+}
+
+func (*host) Now() time.Time { return time.Now() }
+func (*host) Random() uint64 { return rand.Uint64() }
+
+func (h *host) Examine(ctx context.Context, thorough bool) bootstrap.Status {
+	h.lookBegan = time.Now()
+	if h.claim == nil {
+		var err error
+		if h.claim, err = h.config.Dir.Claim(); err != nil {
+			return bootstrap.Status{Seat: h.config.Self, Volume: bootstrap.Volume{State: bootstrap.Unavailable, Detail: err.Error()}}
+		}
+	}
+	// Not while an etcd holds the database, and not later, when our own build may be there.
+	if !h.swept && h.observer.Contents(thorough).State != bootstrap.Unavailable {
+		h.swept = true
+		if err := h.config.Dir.SweepTemporary(); err != nil {
+			h.log.Warn("could not delete temporary files: " + err.Error())
+		}
+	}
+	return h.observer.Examine(ctx, thorough)
+}
+
+func (h *host) Publish(ctx context.Context, status bootstrap.Status) (err error) {
+	if h.server == nil {
+		h.server, err = peers.Listen(ctx, h.config, status)
+		return err
+	}
+	h.server.Publish(status)
+	if status.Intent {
+		failpoint.Reach("announced")
+	}
+	return nil
+}
+
+func (h *host) Survey(ctx context.Context, self bootstrap.Peer, memory bootstrap.Memory) bootstrap.Facts {
+	return h.observer.Survey(ctx, self, memory, peers.UntilConclusive)
+}
+
+func (h *host) SaveConsent(consent bootstrap.Consent) error { return h.config.Dir.SaveConsent(consent) }
+
+func route(plan bootstrap.Plan) membership.Route {
+	return membership.Route{Cluster: plan.Cluster, Via: plan.Via}
+}
+
+// checkRoom comes before any change, so that a member which cannot finish joining does not begin.
+func (h *host) checkRoom(ctx context.Context, plan bootstrap.Plan) error {
+	size, err := h.changer.DatabaseSize(ctx, route(plan))
+	if err != nil {
+		return err
+	}
+	return h.needRoom(size)
+}
+
+func (h *host) needRoom(database int64) error {
+	if h.observer.Contents(false).State == bootstrap.Empty {
+		// What an earlier try left behind is in the way, and proven to hold nothing.
+		if _, err := h.config.Dir.Clear(true, time.Now()); err != nil {
+			return err
+		}
+	}
+	return h.config.Dir.NeedRoomForMember(database)
+}
+
+func (h *host) RemoveMember(ctx context.Context, plan bootstrap.Plan) error {
+	if err := h.checkRoom(ctx, plan); err != nil {
+		return err
+	}
+	if err := h.changer.Remove(ctx, route(plan), plan.Target); err != nil {
+		return err
+	}
+	h.log.Info("removed "+describeEntry(plan, h.config.Self), "member", plan.Target)
+	failpoint.Reach("removed")
+	return nil
+}
+
+func describeEntry(plan bootstrap.Plan, self bootstrap.Seat) string {
+	for _, m := range plan.Members {
+		if m.ID == plan.Target && !self.Has(m.PeerURLs) {
+			return "the silent learner " + m.ID.String() + " at " + m.PeerURLs[0] + ", which held the only slot"
+		}
+	}
+	return "this member's old entry " + plan.Target.String()
+}
+
+func (h *host) AddLearner(ctx context.Context, plan bootstrap.Plan) (bootstrap.ID, error) {
+	if err := h.checkRoom(ctx, plan); err != nil {
+		return 0, err
+	}
+	id, err := h.changer.AddLearner(ctx, route(plan), h.config.Self.URLs)
+	if err == nil {
+		h.log.Info("added this member as learner "+id.String(), "member", id)
+		failpoint.Reach("added")
+	}
+	return id, err
+}
+
+func (h *host) UpdateURL(ctx context.Context, plan bootstrap.Plan) error {
+	err := h.changer.Update(ctx, route(plan), plan.Target, h.config.Self.URLs)
+	if err == nil {
+		h.log.Info("told the cluster this member's new address, " + h.config.Self.URLs[0])
+	}
+	return err
+}
+
+func (h *host) Clear(old bootstrap.Volume) error {
+	aside, err := h.config.Dir.Clear(old.State == bootstrap.Empty, time.Now())
+	h.noteAside(aside)
+	if err == nil {
+		err = datadir.NeedRoom(h.config.Dir.Path, datadir.LogRoom/2)
+	}
+	failpoint.Reach("cleared")
+	return err
+}
+
+func (h *host) noteAside(name string) {
+	if name != "" {
+		h.log.Info("set the old data aside as "+name+" in "+h.config.Dir.Path, "setAside", name)
+	}
+}

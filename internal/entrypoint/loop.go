@@ -1,0 +1,153 @@
+// Package entrypoint is the loop that runs before etcd: observe, decide, do one step, look again.
+package entrypoint
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/etcd-init/etcd-init/internal/bootstrap"
+)
+
+// World is everything that the loop touches.
+type World interface {
+	Now() time.Time
+	Random() uint64
+	// Examine reads this member's volume. Thorough checks all of it.
+	Examine(ctx context.Context, thorough bool) bootstrap.Status
+	// Publish makes status the answer to every later question of a peer.
+	Publish(ctx context.Context, status bootstrap.Status) error
+	Survey(ctx context.Context, self bootstrap.Peer, memory bootstrap.Memory) bootstrap.Facts
+	// Report is told each decision before its step, and again if the step fails.
+	Report(facts bootstrap.Facts, plan bootstrap.Plan, failure error)
+	SaveConsent(consent bootstrap.Consent) error
+
+	RemoveMember(ctx context.Context, plan bootstrap.Plan) error
+	AddLearner(ctx context.Context, plan bootstrap.Plan) (bootstrap.ID, error)
+	UpdateURL(ctx context.Context, plan bootstrap.Plan) error
+	// Build stages a new history under the given ID, beside the data.
+	Build(ctx context.Context, plan bootstrap.Plan, cluster bootstrap.ID) error
+	Install(old bootstrap.Volume) error
+	FinishInstall() error
+	// Clear sets the data aside, if there is any.
+	Clear(old bootstrap.Volume) error
+	// Start becomes etcd, and so returns only in a simulation or with an error.
+	Start(ctx context.Context, plan bootstrap.Plan) error
+}
+
+// HoldTime outlasts the kubelet's longest back-off, so that two survivors do not take turns restarting each other.
+const HoldTime = 6 * time.Minute
+
+// Loop holds what one run remembers between passes.
+type Loop struct {
+	world     World
+	memory    bootstrap.Memory
+	last      bootstrap.Plan
+	holdUntil time.Time
+	// stagedFor is the plan that the staged history was built for.
+	stagedFor bootstrap.Plan
+}
+
+// NewLoop starts with no memory.
+func NewLoop(world World) *Loop { return &Loop{world: world} }
+
+// Outcome is what one pass did.
+type Outcome struct {
+	Plan    bootstrap.Plan
+	Failure error
+}
+
+// Pass looks once, decides, and does at most one step.
+func (l *Loop) Pass(ctx context.Context) Outcome {
+	// Before a log is trusted as the only copy, all of it is checked.
+	status := l.world.Examine(ctx, l.last.Hold)
+	if err := l.publish(ctx, status); err != nil {
+		l.last = bootstrap.Plan{Action: bootstrap.Wait, Reason: "this member cannot answer its peers: " + err.Error()}
+		l.world.Report(bootstrap.Facts{Self: bootstrap.Peer{Status: status, State: bootstrap.Waiting}}, l.last, nil)
+		return Outcome{Plan: l.last}
+	}
+	status.Intent = l.last.Seeds()
+	l.memory.Holding = l.world.Now().Before(l.holdUntil)
+	facts := l.world.Survey(ctx, bootstrap.Peer{Status: status, State: bootstrap.Waiting}, l.memory)
+	if err := ctx.Err(); err != nil {
+		return Outcome{Failure: err}
+	}
+	plan := bootstrap.Decide(facts)
+	if plan.Step == bootstrap.Install && !sameHistory(plan, l.stagedFor) {
+		plan.Step = bootstrap.Build
+	}
+	l.last, l.memory.Accepted = plan, bootstrap.Accepted(facts)
+	if plan.Hold {
+		l.holdUntil = l.world.Now().Add(HoldTime)
+	}
+	l.world.Report(facts, plan, nil)
+	err := errors.Join(l.publish(ctx, status), l.spendConsent(facts))
+	if err == nil {
+		err = l.act(ctx, plan, status.Volume)
+	}
+	if err != nil {
+		l.world.Report(facts, plan, err)
+	}
+	return Outcome{Plan: plan, Failure: err}
+}
+
+func sameHistory(a, b bootstrap.Plan) bool {
+	return a.Cluster == b.Cluster && a.Successor == b.Successor && a.Lossless == b.Lossless
+}
+
+func (l *Loop) publish(ctx context.Context, status bootstrap.Status) error {
+	status.Intent, status.Action, status.Reason = l.last.Seeds(), l.last.Action, l.last.Reason
+	return l.world.Publish(ctx, status)
+}
+
+// spendConsent keeps a consent from building a second history once the first exists.
+func (l *Loop) spendConsent(facts bootstrap.Facts) error {
+	consent := facts.Self.Consent
+	if consent == nil || consent.Source.Kind == "" || !bootstrap.Spent(facts, *consent) {
+		return nil
+	}
+	spent := *consent
+	spent.Source = bootstrap.Source{}
+	return l.world.SaveConsent(spent)
+}
+
+func (l *Loop) act(ctx context.Context, plan bootstrap.Plan, volume bootstrap.Volume) (err error) {
+	switch plan.Step {
+	case bootstrap.RemoveMember:
+		return l.world.RemoveMember(ctx, plan)
+	case bootstrap.AddLearner:
+		l.memory.Added, err = l.world.AddLearner(ctx, plan)
+		return err
+	case bootstrap.UpdateURL:
+		return l.world.UpdateURL(ctx, plan)
+	case bootstrap.Build:
+		return l.build(ctx, plan)
+	case bootstrap.FinishBuild:
+		return l.world.FinishInstall()
+	case bootstrap.Install:
+		l.memory.Staged = bootstrap.Source{}
+		err = l.world.Install(volume)
+	case bootstrap.StartJoined, bootstrap.StartFounder:
+		err = l.world.Clear(volume)
+	case bootstrap.StartAgain:
+	case bootstrap.Announce, "":
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return l.world.Start(ctx, plan)
+}
+
+func (l *Loop) build(ctx context.Context, plan bootstrap.Plan) error {
+	cluster := plan.Successor
+	if cluster == 0 {
+		cluster = plan.Cluster.Successor(l.world.Random())
+	}
+	l.memory.Staged = bootstrap.Source{}
+	if err := l.world.Build(ctx, plan, cluster); err != nil {
+		return err
+	}
+	l.memory.Staged, l.stagedFor = plan.Source, plan
+	return nil
+}

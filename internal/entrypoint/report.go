@@ -1,0 +1,89 @@
+package entrypoint
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+
+	"github.com/etcd-init/etcd-init/internal/bootstrap"
+	"github.com/etcd-init/etcd-init/internal/logging"
+	"github.com/etcd-init/etcd-init/internal/observe"
+)
+
+// A wait shorter than this is part of a normal start, and not worth a line.
+const noticeableWait = 500 * time.Millisecond
+
+// reporter logs each decision once, and a wait when it changes and then now and again.
+type reporter struct {
+	log       *slog.Logger
+	lookBegan time.Time
+	decided   bootstrap.Plan
+	stuck     string
+	since     time.Time
+	throttle  logging.Throttle
+}
+
+func (r *reporter) Report(facts bootstrap.Facts, plan bootstrap.Plan, failure error) {
+	switch {
+	case errors.Is(failure, context.Canceled), errors.Is(failure, errExec):
+	case failure != nil:
+		r.waiting(facts, blockedPlan(plan, failure))
+	case plan.Action == bootstrap.Wait:
+		r.waiting(facts, plan)
+	case plan.Step != bootstrap.Announce && !continues(r.decided, plan):
+		r.decided, r.stuck = plan, ""
+		r.log.Info(string(plan.Action)+": "+plan.Reason, "action", plan.Action, "reason", plan.Reason)
+	}
+}
+
+// continues reports whether a plan is the next step of a decision that was logged already.
+func continues(decided, plan bootstrap.Plan) bool {
+	entering := func(p bootstrap.Plan) bool { return p.Action == bootstrap.Join || p.Action == bootstrap.Rejoin }
+	return decided.Reason == plan.Reason || entering(decided) && entering(plan) && decided.Cluster == plan.Cluster
+}
+
+// blockedPlan words a step that failed as the wait that it is.
+func blockedPlan(plan bootstrap.Plan, failure error) bootstrap.Plan {
+	blocked := bootstrap.Plan{Action: bootstrap.Wait, Reason: fmt.Sprintf("cannot %s yet: %v", plan.Action, failure)}
+	switch {
+	case !errors.Is(failure, rpctypes.ErrUnhealthy) && !errors.Is(failure, rpctypes.ErrMemberNotEnoughStarted):
+	case len(plan.Silent) > 0:
+		blocked.Reason = fmt.Sprintf("cluster %s accepts no new member without %s", plan.Cluster, bootstrap.List(plan.Silent))
+		blocked.Advice = "start the missing members; remove one that is gone for good with `etcd-init ctl member remove ID`"
+	default:
+		blocked.Reason = fmt.Sprintf("cluster %s accepts a change only once its members have been connected for five seconds", plan.Cluster)
+	}
+	return blocked
+}
+
+func (r *reporter) waiting(facts bootstrap.Facts, plan bootstrap.Plan) {
+	if r.stuck == "" {
+		r.since = r.lookBegan
+	}
+	r.stuck = plan.Reason
+	now, table := time.Now(), observe.Table(facts)
+	if now.Sub(r.since) < noticeableWait || !r.throttle.Allow(fmt.Sprint(plan.Reason, settled(facts)), now) {
+		return
+	}
+	level, attributes := slog.LevelInfo, []slog.Attr{
+		slog.String("action", string(plan.Action)), slog.String("reason", plan.Reason), slog.Any("members", table),
+	}
+	if plan.Advice != "" {
+		level, attributes = slog.LevelWarn, append(attributes, slog.String(logging.AdviceKey, plan.Advice))
+	}
+	r.log.LogAttrs(context.Background(), level, "wait: "+plan.Reason, attributes...)
+}
+
+// settled is the part of the answers whose change deserves a new table. Which peer proves its quorum first is not.
+func settled(facts bootstrap.Facts) []string {
+	var answers []string
+	for _, p := range facts.Peers {
+		p.Live = false
+		answers = append(answers, p.Summary())
+	}
+	return answers
+}

@@ -1,0 +1,19 @@
+//go:build failpoints
+
+package failpoint
+
+import (
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+// Reach kills this process if the directory FAILPOINTS holds a file of that
+// name. It deletes the file first, so each fires once and a test can tell.
+func Reach(name string) {
+	if dir := os.Getenv("FAILPOINTS"); dir != "" && os.Remove(filepath.Join(dir, name)) == nil {
+		_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
+		// As process 1 of a container the signal is ignored.
+		os.Exit(137)
+	}
+}

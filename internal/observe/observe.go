@@ -1,0 +1,89 @@
+// Package observe gathers the facts that bootstrap.Decide needs. It changes nothing.
+package observe
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/coreos/go-semver/semver"
+
+	"github.com/etcd-init/etcd-init/internal/bootstrap"
+	"github.com/etcd-init/etcd-init/internal/config"
+	"github.com/etcd-init/etcd-init/internal/datadir"
+	"github.com/etcd-init/etcd-init/internal/peers"
+)
+
+// Observer looks at one member's volume, store and peers.
+type Observer struct {
+	Peers  *peers.Client
+	config *config.Config
+	etcd   *semver.Version
+
+	cluster, member bootstrap.ID
+	contents        datadir.Contents
+	fingerprint     string
+	silentSince     map[string]time.Time
+	supplies        atomic.Pointer[supplies]
+	refreshing      atomic.Bool
+}
+
+// New makes an observer. etcd is the version that would open the volume, if known.
+func New(c *config.Config, etcd *semver.Version) *Observer {
+	return &Observer{Peers: peers.NewClient(c), config: c, etcd: etcd}
+}
+
+// Examine reads the volume of a member whose etcd is not running. It never waits for the backup store.
+func (o *Observer) Examine(ctx context.Context, thorough bool) bootstrap.Status {
+	c := o.config
+	status := bootstrap.Status{Seat: c.Self, Consent: c.Dir.Consent(time.Now()), NeverFound: c.Bootstrap == "never"}
+	status.Volume = o.Contents(thorough).Placed(c.Self, o.Configured())
+	if err := c.Dir.CheckWritable(); err != nil && status.Volume.State != bootstrap.Unavailable {
+		status.Volume = bootstrap.Volume{State: bootstrap.Unavailable, Detail: err.Error()}
+	}
+	if status.Volume.State != bootstrap.Intact {
+		known := o.knownSupplies(ctx)
+		status.Backups, status.RestoreFrom = known.backups, known.restoreFrom
+	}
+	return status
+}
+
+// Contents reads the volume again only if its files have changed.
+func (o *Observer) Contents(thorough bool) datadir.Contents {
+	fingerprint := o.config.Dir.Fingerprint()
+	if fingerprint != o.fingerprint || o.contents.State == bootstrap.Unavailable || thorough && !o.contents.Thorough {
+		o.contents, o.fingerprint = o.config.Dir.Inspect(datadir.Options{Etcd: o.etcd, Thorough: thorough}), fingerprint
+	}
+	return o.contents
+}
+
+// Configured lists the members that there should be, this one included.
+func (o *Observer) Configured() []bootstrap.Seat { return o.config.Members }
+
+// Survey asks the peers, on behalf of self.
+func (o *Observer) Survey(ctx context.Context, self bootstrap.Peer, memory bootstrap.Memory, depth peers.Depth) bootstrap.Facts {
+	self.Configured = true
+	f := bootstrap.Facts{Self: self, Memory: memory, AutoRecovery: o.config.Recovery == "auto"}
+	for _, seat := range o.Configured() {
+		if seat.Name != self.Name {
+			f.Peers = append(f.Peers, bootstrap.Peer{Status: bootstrap.Status{Seat: seat}, Configured: true})
+		}
+	}
+	f = o.Peers.Survey(ctx, f, depth)
+	o.timeSilences(f.Peers, time.Now())
+	return f
+}
+
+func (o *Observer) timeSilences(asked []bootstrap.Peer, now time.Time) {
+	since := map[string]time.Time{}
+	for i, p := range asked {
+		if p.State != bootstrap.Silent {
+			continue
+		}
+		if since[p.Name] = o.silentSince[p.Name]; since[p.Name].IsZero() {
+			since[p.Name] = now
+		}
+		asked[i].SilentFor = now.Sub(since[p.Name])
+	}
+	o.silentSince = since
+}

@@ -1,0 +1,73 @@
+package observe
+
+import (
+	"context"
+	"time"
+
+	"github.com/etcd-init/etcd-init/internal/bootstrap"
+	"github.com/etcd-init/etcd-init/internal/logging"
+	"github.com/etcd-init/etcd-init/internal/peers"
+)
+
+// Self asks this member's own peer port. A running etcd is identified by its
+// log, since its member list may not hold it at this address.
+func (o *Observer) Self(ctx context.Context) peers.Answer {
+	self := o.Peers.IdentifySelf(ctx)
+	if self.State == bootstrap.Serving {
+		self = o.asOwn(self)
+	}
+	return self
+}
+
+func (o *Observer) asOwn(self peers.Answer) peers.Answer {
+	if o.cluster != self.Volume.ClusterID {
+		o.cluster, o.member, _ = o.config.Dir.Identity()
+	}
+	if o.cluster == self.Volume.ClusterID {
+		self.Volume.MemberID = o.member
+	}
+	self.Consent = o.config.Dir.Consent(time.Now())
+	return self
+}
+
+// ProveQuorum sets Live if this member's running etcd has a quorum and has caught up with it.
+func (o *Observer) ProveQuorum(ctx context.Context, self peers.Answer) peers.Answer {
+	return o.asOwn(o.Peers.ProveQuorum(ctx, self))
+}
+
+// WithLog adds what only the log of a running etcd can tell. Call it before
+// asking the peers, or one that has joined since would seem to have lost its data.
+func (o *Observer) WithLog(self peers.Answer) peers.Answer {
+	if volume, err := o.config.Dir.InspectRunning(self.Volume); err == nil {
+		self.Volume = volume
+	}
+	return self
+}
+
+// Everything is a whole look for a command, whether this member waits, serves or does not run.
+func (o *Observer) Everything(ctx context.Context) bootstrap.Facts {
+	self := o.Self(ctx)
+	switch self.State {
+	case bootstrap.Serving:
+		if self = o.ProveQuorum(ctx, self); !self.Live {
+			self = o.WithLog(self)
+		}
+		self.Volume.SetAside, _ = o.config.Dir.SetAsideNames()
+	case bootstrap.Silent:
+		if o.Contents(true).State != bootstrap.Intact {
+			o.refreshSupplies(ctx)
+		}
+		self.Peer = bootstrap.Peer{Status: o.Examine(ctx, true), State: bootstrap.Waiting}
+	case bootstrap.Waiting:
+	}
+	return o.Survey(ctx, self.Peer, bootstrap.Memory{}, peers.Whole)
+}
+
+// Table says what each member answered.
+func Table(f bootstrap.Facts) logging.Table {
+	table := logging.Table{{Member: f.Self.Name + " (this one)", State: string(f.Self.State), Detail: f.Self.Summary()}}
+	for _, p := range f.Peers {
+		table = append(table, logging.Row{Member: p.Name, State: string(p.State), Detail: p.Summary()})
+	}
+	return table
+}

@@ -1,0 +1,43 @@
+package peers
+
+import (
+	"net"
+	"net/netip"
+	"net/url"
+	"slices"
+
+	"github.com/etcd-init/etcd-init/internal/bootstrap"
+)
+
+// ClientEndpoints lists where another machine can reach a member's client port.
+// Those on the member's own host come first, since the rest may be a shared Service.
+func ClientEndpoints(m bootstrap.Member) []string {
+	if len(m.PeerURLs) == 0 {
+		return nil
+	}
+	peer, err := url.Parse(m.PeerURLs[0])
+	if err != nil {
+		return nil
+	}
+	var own, shared []string
+	for _, text := range m.ClientURLs {
+		u, err := url.Parse(text)
+		if err != nil || u.Scheme != "http" && u.Scheme != "https" {
+			continue
+		}
+		if isLocal(u.Hostname()) && !isLocal(peer.Hostname()) {
+			u.Host = net.JoinHostPort(peer.Hostname(), u.Port())
+		}
+		if u.Hostname() == peer.Hostname() {
+			own = append(own, u.String())
+		} else {
+			shared = append(shared, u.String())
+		}
+	}
+	return slices.Concat(own, shared)
+}
+
+func isLocal(host string) bool {
+	ip, err := netip.ParseAddr(host)
+	return host == "localhost" || err == nil && (ip.IsLoopback() || ip.IsUnspecified())
+}

@@ -1,0 +1,102 @@
+// Package peers asks members who they are on their peer ports, and answers for
+// this member until etcd takes the port over. None of it needs a login.
+package peers
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/etcd-init/etcd-init/internal/certs"
+	"github.com/etcd-init/etcd-init/internal/config"
+)
+
+const maxReply = 1 << 20
+
+var (
+	errReplyTooLong    = errors.New("its reply is longer than 1 MiB")
+	errOwnCertificates = errors.New("this member's certificates cannot be read")
+)
+
+// Client asks peers.
+type Client struct {
+	config                        *config.Config
+	peerPort, clientPort, ownPort *http.Client
+}
+
+// local reaches this machine's own socket, whose certificate names another host.
+func (c *Client) local() *Client { return &Client{config: c.config, peerPort: c.ownPort} }
+
+// NewClient dials nothing yet.
+func NewClient(c *config.Config) *Client {
+	return &Client{
+		config:     c,
+		peerPort:   HTTPClient(func() (*tls.Config, error) { return certs.ForPeers(c.PeerTLS) }),
+		clientPort: HTTPClient(func() (*tls.Config, error) { return certs.ForClients(c) }),
+		ownPort: HTTPClient(func() (*tls.Config, error) {
+			settings, err := certs.ForPeers(c.PeerTLS)
+			if err == nil {
+				settings.InsecureSkipVerify = true
+			}
+			return settings, err
+		}),
+	}
+}
+
+// HTTPClient uses no proxy and follows no redirect, and loads its TLS settings for each connection.
+func HTTPClient(load func() (*tls.Config, error)) *http.Client {
+	return &http.Client{
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		Transport: &http.Transport{
+			MaxResponseHeaderBytes: 64 << 10,
+			IdleConnTimeout:        time.Minute,
+			DisableCompression:     true,
+			DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+				return (&net.Dialer{Timeout: dialLimit}).DialContext(ctx, network, address)
+			},
+			DialTLSContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+				settings, err := load()
+				if err != nil {
+					return nil, fmt.Errorf("%w: %w", errOwnCertificates, err)
+				}
+				return (&tls.Dialer{NetDialer: &net.Dialer{Timeout: dialLimit}, Config: settings}).DialContext(ctx, network, address)
+			},
+		},
+	}
+}
+
+// A dial outlives the request that began it, so it needs a limit of its own.
+const dialLimit = 30 * time.Second
+
+type reply struct {
+	status int
+	header http.Header
+	body   []byte
+}
+
+func (c *Client) get(ctx context.Context, client *http.Client, url string, header http.Header) (reply, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.config.Patience)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return reply{}, err
+	}
+	if header != nil {
+		request.Header = header
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		return reply{}, err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxReply+1))
+	if len(body) > maxReply {
+		err = errReplyTooLong
+	}
+	return reply{response.StatusCode, response.Header, body}, err
+}

@@ -1,0 +1,95 @@
+// Package probe answers the kubelet's two questions. Each also brings back a companion that was killed.
+package probe
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/etcd-init/etcd-init/internal/bootstrap"
+	"github.com/etcd-init/etcd-init/internal/companion"
+	"github.com/etcd-init/etcd-init/internal/config"
+	"github.com/etcd-init/etcd-init/internal/membership"
+	"github.com/etcd-init/etcd-init/internal/observe"
+	"github.com/etcd-init/etcd-init/internal/peers"
+	"github.com/etcd-init/etcd-init/internal/process"
+)
+
+// Live fails only where a restart would help. It asks no other member. member is the zero value if none was found.
+func Live(ctx context.Context, c *config.Config, member process.Member) error {
+	if member.PID != 0 && process.Frozen(member.PID) {
+		return errors.New("the process is stopped by a signal")
+	}
+	if member.PID != 0 && !member.Started {
+		return nil
+	}
+	state := ensureCompanion(ctx, c, member)
+	err := peers.NewClient(c).Reacts(ctx)
+	// etcd is deaf while it opens a large database or waits for its lock, and a restart would only begin that again.
+	if err == nil || member.Started && !state.Answered {
+		return nil
+	}
+	return fmt.Errorf("etcd's peer port: %s", peers.Cause(err))
+}
+
+func ensureCompanion(ctx context.Context, c *config.Config, member process.Member) companion.State {
+	if !member.Started {
+		return companion.State{}
+	}
+	// A missing companion is no reason to fail either probe.
+	state, _ := companion.Ensure(ctx, c, member.PID)
+	return state
+}
+
+// Ready fails unless this member votes, has caught up, has a quorum, and has auth on if a password is set.
+func Ready(ctx context.Context, c *config.Config, member process.Member) error {
+	state := ensureCompanion(ctx, c, member)
+	observer := observe.New(c, nil)
+	var self peers.Answer
+	if !state.Formed {
+		self = observer.Self(ctx)
+		if err := formed(self, observer.Configured()); err != nil {
+			return err
+		}
+	}
+	authOn, err := serving(ctx, c)
+	if errors.Is(err, membership.ErrTLS) && !c.RootPassword.IsSet() {
+		// The client port is up and accepts none of our certificates. Its users have their own.
+		if observer.ProveQuorum(ctx, observer.Self(ctx)).Live {
+			return nil
+		}
+		return errors.New("this member has no quorum, or has not caught up")
+	}
+	switch {
+	case membership.TimedOut(err):
+		return errors.New("this member has no quorum, or has not caught up")
+	case err == nil && !authOn && c.RootPassword.IsSet():
+		return fmt.Errorf("%s is set, but auth is not on yet", c.RootPassword)
+	}
+	return err
+}
+
+func formed(self peers.Answer, expected []bootstrap.Seat) error {
+	voters := bootstrap.VoterIDs(self.Volume.Members)
+	switch {
+	case self.State == bootstrap.Waiting:
+		return fmt.Errorf("etcd has not been started: %s", self.Reason)
+	case self.State == bootstrap.Silent:
+		return fmt.Errorf("etcd's peer port: %s", self.Cause)
+	case !slices.Contains(voters, self.Volume.MemberID):
+		return errors.New("this member is a learner, and is still catching up")
+	case !companion.Formed(self.Volume.Members, expected):
+		return fmt.Errorf("only %d of the %d expected members vote", len(voters), len(expected))
+	}
+	return nil
+}
+
+func serving(ctx context.Context, c *config.Config) (authOn bool, err error) {
+	client, err := membership.DialLocal(ctx, c, membership.Anonymous)
+	if err != nil {
+		return false, err
+	}
+	defer client.Close()
+	return client.ProveServing(ctx)
+}

@@ -1,0 +1,103 @@
+// Package process finds this member's entrypoint or etcd among the running
+// processes, so that a command run beside it needs none of its flags.
+package process
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/etcd-init/etcd-init/internal/config"
+)
+
+// Member is the process that is, or will become, etcd.
+type Member struct {
+	PID int `json:"pid"`
+	// Identity tells members apart where several share a machine.
+	Identity string `json:"identity"`
+	// Args are etcd's flags as the user gave them.
+	Args []string `json:"args,omitempty"`
+	// Started is true once the process has become etcd.
+	Started bool `json:"-"`
+}
+
+func identity(env config.Env) string {
+	sum := sha256.New()
+	for _, name := range []string{"ETCD_NAME", "ETCD_DATA_DIR", "ETCD_CONFIG_FILE", "ETCD_INITIAL_ADVERTISE_PEER_URLS"} {
+		sum.Write([]byte(env[name] + "\x00"))
+	}
+	return hex.EncodeToString(sum.Sum(nil)[:8])
+}
+
+// Record is the value of config.ProcessVariable for this process. env is its environment as it was started.
+func Record(env config.Env, args []string) (string, error) {
+	text, err := json.Marshal(Member{PID: os.Getpid(), Identity: identity(env), Args: args})
+	return string(text), err
+}
+
+// RunArgs recognises a command line that starts a member, and returns etcd's flags from it.
+func RunArgs(argv []string) (args []string, isRun bool) {
+	args = argv[1:]
+	if len(args) > 0 && (args[0] == "run" || filepath.Base(args[0]) == "etcd") {
+		args = args[1:]
+	} else if len(args) > 0 && !strings.HasPrefix(args[0], "-") {
+		return nil, false
+	}
+	if len(args) > 0 && args[0] == "--" {
+		args = args[1:]
+	}
+	return args, true
+}
+
+// Find returns the one member that was started with the same identity as env has.
+func Find(env config.Env) (Member, bool) {
+	self, err := os.Stat("/proc/self/exe")
+	if err != nil {
+		return Member{}, false
+	}
+	entries, _ := os.ReadDir("/proc")
+	var found []Member
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil || pid == os.Getpid() {
+			continue
+		}
+		if m, ok := read(pid, self); ok && m.Identity == identity(env) {
+			found = append(found, m)
+		}
+	}
+	if len(found) != 1 {
+		return Member{}, false
+	}
+	return found[0], true
+}
+
+func read(pid int, self os.FileInfo) (Member, bool) {
+	env := config.ParseEnv(fields(pid, "environ"))
+	var m Member
+	if json.Unmarshal([]byte(env[config.ProcessVariable]), &m) == nil && m.PID == pid {
+		m.Started = true
+		return m, true
+	}
+	argv := fields(pid, "cmdline")
+	if program, err := os.Stat(path(pid, "exe")); err != nil || !os.SameFile(program, self) || len(argv) == 0 {
+		return m, false
+	}
+	args, isRun := RunArgs(argv)
+	return Member{PID: pid, Identity: identity(env), Args: args}, isRun
+}
+
+func path(pid int, name string) string { return filepath.Join("/proc", strconv.Itoa(pid), name) }
+
+func fields(pid int, name string) []string {
+	content, err := os.ReadFile(path(pid, name))
+	if err != nil || len(content) == 0 {
+		return nil
+	}
+	return strings.Split(string(bytes.TrimSuffix(content, []byte{0})), "\x00")
+}

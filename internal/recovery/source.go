@@ -1,0 +1,126 @@
+package recovery
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"go.etcd.io/etcd/server/v3/storage/backend"
+	"go.etcd.io/etcd/server/v3/storage/mvcc"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
+	"github.com/etcd-init/etcd-init/internal/bootstrap"
+	"github.com/etcd-init/etcd-init/internal/datadir"
+	"github.com/etcd-init/etcd-init/internal/progress"
+)
+
+// Source writes a database that has passed a whole check to a new file.
+type Source func(ctx context.Context, path string) error
+
+// quiet is the logger for etcd's libraries. They end the process on errors that we can report instead.
+var quiet = zap.New(zapcore.NewNopCore(), zap.WithFatalHook(zapcore.WriteThenPanic))
+
+func catch(err *error) {
+	if failure := recover(); failure != nil {
+		*err = fmt.Errorf("etcd's storage library failed: %v", failure)
+	}
+}
+
+func withBackend(path string, use func(backend.Backend) error) error {
+	be := backend.NewDefaultBackend(quiet, path)
+	return errors.Join(use(be), be.Close())
+}
+
+// Nothing is the source of an empty cluster.
+func Nothing(_ context.Context, path string) error {
+	return withBackend(path, func(be backend.Backend) error { return mvcc.NewStore(quiet, be, nil, mvcc.StoreConfig{}).Close() })
+}
+
+// Volume is the most that a stopped member's files hold: the database, and the whole log if it is sound.
+func Volume(dir datadir.Dir, report progress.Reporter) Source {
+	return func(ctx context.Context, path string) error {
+		contents := dir.Inspect(datadir.Options{Thorough: true})
+		var applied uint64
+		var err error
+		switch {
+		case contents.State == bootstrap.Intact && contents.DB != nil, contents.DB != nil && (contents.Log == nil || !contents.Log.Whole):
+			applied, err = contents.DB.Applied, copyDatabase(ctx, contents.DB, path, report)
+		case contents.Log != nil && (contents.Log.Whole || contents.State == bootstrap.Intact):
+			err = Nothing(ctx, path)
+		default:
+			err = fmt.Errorf("%s is %s, and holds no usable database: %s", dir.Member(), contents.State, contents.Detail)
+		}
+		if err != nil || contents.Log == nil || contents.State != bootstrap.Intact && !contents.Log.Whole {
+			return err
+		}
+		return withBackend(path, func(be backend.Backend) error { return replay(quiet, be, dir, applied) })
+	}
+}
+
+func copyDatabase(ctx context.Context, db *datadir.DB, path string, report progress.Reporter) error {
+	if err := datadir.NeedRoom(filepath.Dir(path), db.Size); err != nil {
+		return err
+	}
+	from, err := os.Open(db.Path)
+	if err != nil {
+		return err
+	}
+	defer from.Close()
+	return create(path, func(to io.Writer) error {
+		meter := report("copying the database", db.Size)
+		defer meter.Close()
+		_, err := io.CopyN(meter.Writer(ctx, to), from, db.Size)
+		return err
+	})
+}
+
+// Snapshot is an etcd snapshot that write produces and verifies.
+func Snapshot(write func(context.Context, io.Writer) error) Source {
+	return func(ctx context.Context, path string) error {
+		if err := create(path, func(w io.Writer) error { return write(ctx, w) }); err != nil {
+			return err
+		}
+		db, err := datadir.ReadDB(path, true)
+		if err != nil {
+			return err
+		}
+		return os.Truncate(path, db.Size) // drops the checksum, which the next change would outdate
+	}
+}
+
+func create(path string, write func(io.Writer) error) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	return errors.Join(write(datadir.LeavingRoom(filepath.Dir(path), file)), file.Close())
+}
+
+// Export streams a source as `etcdctl snapshot save` would. It needs room for one copy in scratch.
+func Export(ctx context.Context, source Source, scratch string, w io.Writer) (err error) {
+	defer catch(&err)
+	path := filepath.Join(scratch, "export.db")
+	if err := source(ctx, path); err != nil {
+		return err
+	}
+	db, err := datadir.ReadDB(path, true)
+	if err != nil {
+		return err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	sum := sha256.New()
+	if _, err := io.CopyN(io.MultiWriter(w, sum), file, db.Size); err != nil {
+		return err
+	}
+	_, err = w.Write(sum.Sum(nil))
+	return err
+}
