@@ -93,6 +93,12 @@ func TempDir(t T) string {
 	dir, err := os.MkdirTemp("", "etcd-init-lab-")
 	Must(t, err)
 	Must(t, os.Chmod(dir, 0o755))
-	t.Cleanup(func() { Must(t, os.RemoveAll(dir)) })
+	t.Cleanup(func() {
+		if t.Failed() && os.Getenv("LAB_KEEP") != "" {
+			t.Logf("kept %s", dir)
+			return
+		}
+		Must(t, os.RemoveAll(dir))
+	})
 	return dir
 }

@@ -42,14 +42,14 @@ func (m *Member) WaitFor(text string) {
 	Eventually(m.Cluster.T, fmt.Sprintf("%s logs %q", m.Name, text), func() error { return Is(m.HasSaid(text)) })
 }
 
-// digest is the end of the log, without the warnings that etcd repeats.
+// digest is the end of the log, with only the errors of etcd's own lines. LAB_KEEP=1 keeps the whole.
 func (m *Member) digest() string {
 	var lines []string
 	seen := map[string]bool{}
 	for line := range strings.Lines(m.Log()) {
-		var entry struct{ Logger, Msg string }
+		var entry struct{ Logger, Level, Msg string }
 		if json.Unmarshal([]byte(line), &entry) == nil && entry.Logger != "etcd-init" {
-			if seen[entry.Msg] {
+			if seen[entry.Msg] || entry.Level == "info" || entry.Level == "warn" {
 				continue
 			}
 			seen[entry.Msg] = true
@@ -57,5 +57,5 @@ func (m *Member) digest() string {
 		}
 		lines = append(lines, line)
 	}
-	return strings.Join(lines[max(len(lines)-60, 0):], "")
+	return strings.Join(lines[max(len(lines)-40, 0):], "")
 }

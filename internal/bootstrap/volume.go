@@ -97,7 +97,12 @@ func (v Volume) Placed(self Seat, configured []Seat) Volume {
 
 // Served is the Volume that a serving peer's member list implies.
 func Served(cluster ID, members []Member, seat Seat) Volume {
-	entry, _ := memberAt(members, seat)
+	entry, listed := memberAt(members, seat)
+	if listed && !entry.Started() && len(members) > 1 {
+		// Until it has caught up, a joiner goes by its command line, where nobody is a learner.
+		members = slices.Clone(members)
+		members[slices.IndexFunc(members, func(m Member) bool { return m.ID == entry.ID })].Learner = true
+	}
 	return Volume{State: Intact, ClusterID: cluster, MemberID: entry.ID, Members: members, Voters: [][]ID{VoterIDs(members)}}
 }
 

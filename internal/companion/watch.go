@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"sync"
 	"syscall"
@@ -137,7 +138,9 @@ func (w *watcher) stopIfDue(ctx context.Context, self peers.Answer) bootstrap.Fa
 		self = w.observer.WithLog(self)
 	}
 	facts := w.observer.Survey(ctx, self.Peer, bootstrap.Memory{}, peers.Whole)
-	if plan := bootstrap.Decide(facts); plan.Stop && ctx.Err() == nil {
+	plan := bootstrap.Decide(facts)
+	// If our own member list changed meanwhile, the peers' answers were not comparable with it.
+	if plan.Stop && reflect.DeepEqual(w.observer.Self(ctx).Volume.Members, glance.Self.Volume.Members) && ctx.Err() == nil {
 		w.stop(ctx, plan)
 	}
 	return glance
