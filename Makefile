@@ -25,6 +25,11 @@ unit: $(ETCD)
 e2e: lab
 	go test -count=1 -timeout 20m -parallel $(PARALLEL) ./e2e
 
+# BENCH narrows the run, as in BENCH=Restart.
+BENCH ?= .
+bench: lab
+	go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m ./e2e/bench
+
 lint: bin/golangci-lint
 	go vet ./...
 	bin/golangci-lint run

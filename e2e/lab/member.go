@@ -212,3 +212,14 @@ func (m *Member) SetAside() []string {
 	Must(m.Cluster.T, err)
 	return copies
 }
+
+// WaitForFile returns as soon as it can after a path appears in the data directory.
+func (m *Member) WaitForFile(name string) {
+	m.Cluster.T.Helper()
+	for began := time.Now(); time.Since(began) < Patience; time.Sleep(100 * time.Microsecond) {
+		if _, err := os.Stat(filepath.Join(m.DataDir, name)); err == nil {
+			return
+		}
+	}
+	m.Cluster.T.Fatalf("%s never wrote %s", m.Name, name)
+}

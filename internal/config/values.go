@@ -14,7 +14,7 @@ import (
 // Tidy drops the spaces, carriage returns and quotes that env files leave around a value.
 func Tidy(value string) string {
 	value = strings.TrimSpace(value)
-	if n := len(value); n >= 2 && value[0] == value[n-1] && (value[0] == '"' || value[0] == '\'') {
+	if n := len(value); n >= 2 && (value[0] == '"' || value[0] == '\'') && strings.IndexByte(value[1:], value[0]) == n-2 {
 		return strings.TrimSpace(value[1 : n-1])
 	}
 	return value

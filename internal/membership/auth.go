@@ -6,6 +6,8 @@ import (
 
 	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+
+	"github.com/etcd-init/etcd-init/internal/failpoint"
 )
 
 const (
@@ -45,6 +47,7 @@ func (c *Client) EnableAuth(ctx context.Context, password string) error {
 		_, err = c.UserChangePassword(ctx, rootUser, password)
 	}
 	if err == nil {
+		failpoint.Reach("auth-half-done")
 		_, err = c.RoleAdd(ctx, rootRole)
 		err = ignore(err, rpctypes.ErrRoleAlreadyExist)
 	}

@@ -1,0 +1,97 @@
+package e2e
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/etcd-init/etcd-init/e2e/lab"
+)
+
+func requireAuthOn(t *testing.T, m *lab.Member) {
+	t.Helper()
+	m.WaitReady()
+	client, err := m.Dial("")
+	lab.Must(t, err)
+	defer client.Close()
+	ctx, cancel := lab.Request()
+	defer cancel()
+	if _, err := client.Put(ctx, "anonymous", ""); !errors.Is(err, rpctypes.ErrUserEmpty) && !errors.Is(err, rpctypes.ErrPermissionDenied) {
+		t.Fatalf("%s is ready, and answers an anonymous write with: %v", m.Name, err)
+	}
+}
+
+// changeRootPassword changes it in etcd and for the lab's clients, and not in the members' file.
+func changeRootPassword(c *lab.Cluster, password string) {
+	lab.Must(c.T, c.Members[0].Try(func(ctx context.Context, client *clientv3.Client) error {
+		_, err := client.UserChangePassword(ctx, "root", password)
+		return err
+	}))
+	c.Password = password
+}
+
+func TestAuthIsCompletedOnEveryStart(t *testing.T) {
+	t.Parallel()
+	c, w := writing(t, lab.Options{TLS: lab.Automatic})
+	w.Stop()
+	// Set-up that was cut off, and with another password.
+	c.Members[0].Do(func(ctx context.Context, client *clientv3.Client) error {
+		_, err := client.UserAdd(ctx, "root", "forgotten")
+		return err
+	})
+	m := c.Members[2]
+	m.Setenv("ETCD_ROOT_PASSWORD", password)
+	if ready := m.Run("probe", "ready"); !strings.Contains(ready.Stderr, "auth is not on yet") {
+		t.Fatalf("with a password set and auth off, the probe says: %s", ready)
+	}
+	c.Password = password
+	lab.Stop(m)
+	m.Start()
+	requireAuthOn(t, m)
+	w.VerifyOnly(w.Acks())
+	c.Members[0].WaitReady()
+	lab.Stop(c.Members[0])
+	c.Members[0].Start()
+	c.Members[0].WaitFor("needs ETCD_ROOT_PASSWORD")
+}
+
+func TestFounderKilledBeforeAuthIsOn(t *testing.T) {
+	t.Parallel()
+	c := lab.New(t, lab.Options{Password: password, TLS: lab.Mutual})
+	w := c.Write()
+	reached := c.Members[0].FailAt("auth-half-done")
+	c.Start()
+	reached()
+	lab.Kill(c.Members[0])
+	c.Start()
+	for _, m := range c.Members {
+		requireAuthOn(t, m)
+	}
+	w.Verify()
+}
+
+func TestWrongPasswordIsReportedEarlyAndStopsNoIntactMember(t *testing.T) {
+	t.Parallel()
+	c, w := writing(t, lab.Options{Password: password})
+	before, m := c.WaitWhole(), c.Members[1]
+	m.WaitReady()
+	c.WritePassword("wrong")
+	m.WaitFor("could not rejoin if it lost its volume: etcd does not accept the password in ETCD_ROOT_PASSWORD_FILE")
+
+	lab.Stop(m)
+	m.Start()
+	m.WaitReady()
+	m.MustRun("probe", "live")
+	requireSameMembers(t, before, c.WaitWhole())
+
+	lab.Wipe(m)
+	m.Start()
+	requireWaiting(t, m, "cannot rejoin yet: etcd does not accept the password")
+	c.WritePassword(password + "\r")
+	requireSameCluster(t, before, w.Verify())
+	requireNoCrash(t, c.Members...)
+}
