@@ -26,7 +26,7 @@ func (v view) begin() (Plan, bool) {
 	if _, backups := v.backupSource(); backups || slices.ContainsFunc(v.all, func(p Peer) bool { return p.NeverFound }) {
 		return Plan{}, false
 	}
-	if seed, _ := first(v.all, func(p Peer) bool { return p.State == Waiting }); !v.isSelf(seed) {
+	if seed, _ := first(v.all, func(p Peer) bool { return p.Configured && p.State == Waiting }); !v.isSelf(seed) {
 		return wait("every member is empty, and " + seed.Name + " founds the cluster"), true
 	}
 	return v.announced(Plan{Action: Found, Reason: "every member is empty, and this one is the first by name"}, StartFounder), true

@@ -33,7 +33,9 @@ func (v view) latestConsent() (Consent, bool) {
 
 func (v view) unspentConsent() (Consent, bool) {
 	consent, given := v.latestConsent()
-	return consent, given && consent.Source.Kind != "" && !v.spent(consent)
+	// A consent is bound to one cluster. One given when none was known does not cover any.
+	outdated := consent.Replaces == 0 && slices.ContainsFunc(v.all, func(p Peer) bool { return p.history() != 0 })
+	return consent, given && consent.Source.Kind != "" && !v.spent(consent) && !outdated
 }
 
 func (v view) spent(consent Consent) bool {
@@ -166,6 +168,9 @@ func (r remains) risks(consent Consent) []string {
 		if r.removedFrom(r.cluster, newest.Volume.MemberID) {
 			risks = append(risks, newest.Name+" had been removed from the cluster, so its data may be much older than a backup.")
 		}
+	}
+	if others := r.otherSoundData(); len(others) > 0 {
+		risks = append(risks, subject(others, "holds", "hold")+" sound data of another cluster, which is set aside and not used.")
 	}
 	if len(consent.Without) > 0 {
 		risks = append(risks, fmt.Sprintf("This goes ahead without %s. Whatever is newer there is given up, and if etcd still runs there, two clusters take writes until they meet.",

@@ -40,10 +40,23 @@ func (v view) explainWait() Plan {
 		return wait(fmt.Sprintf("%s, and cluster %s has no quorum yet", ours, cluster))
 	}
 	if unheard := r.unheard(); len(unheard) > 0 {
-		return wait(fmt.Sprintf("%s, and %s hold the cluster's data", ours, subject(unheard, "does not answer but may", "do not answer but may"))).
-			advising(adviceStartOthers)
+		return explainSilence(ours, unheard)
 	}
 	return r.explainMissingConsent()
+}
+
+func explainSilence(ours string, unheard []Peer) Plan {
+	if members := filter(unheard, func(p Peer) bool { return !p.unseenLeftover() }); len(members) > 0 {
+		return wait(fmt.Sprintf("%s, and %s hold the cluster's data", ours, subject(members, "does not answer but may", "do not answer but may"))).
+			advising(adviceStartOthers)
+	}
+	if api, ok := first(unheard, func(p Peer) bool { return len(p.URLs) == 0 }); ok {
+		return wait(fmt.Sprintf("%s, and %s does not answer, so a claim beyond the replica count may hold the cluster's data", ours, api.Name)).
+			advising("let this pod reach the Kubernetes API, or run `etcd-init recover` to go ahead without it")
+	}
+	return wait(fmt.Sprintf("%s, and %s the cluster's data", ours,
+		subject(unheard, "is beyond the replica count, but its claim may hold", "are beyond the replica count, but their claims may hold"))).
+		advising("raise the replica count to use that data, or run `etcd-init recover` to go ahead without it")
 }
 
 func (r remains) explainMissingConsent() Plan {
@@ -87,7 +100,7 @@ func (p Peer) Summary() string {
 	switch {
 	case p.Unborn:
 		return "has never had a volume"
-	case p.Leftover && p.State == Silent:
+	case p.unseenLeftover() && len(p.URLs) > 0:
 		return "is beyond the replica count, but its claim may hold data"
 	case p.State == Silent:
 		return p.Cause

@@ -126,7 +126,8 @@ func (r remains) unheard() []Peer {
 			recorded = slices.Concat(recorded, p.Volume.Members)
 		}
 	}
-	_, survivor := r.survivingSource()
+	kind := r.bestSource().Kind
+	survivor := kind == FromLog || kind == FromDatabase
 	unheard := filter(r.all, func(p Peer) bool { return (p.Configured || p.Leftover && !survivor) && !p.answers() })
 	for _, m := range recorded {
 		p := r.peerOf(m)

@@ -62,10 +62,16 @@ func (r remains) unattended(source Source) bool {
 		return true
 	case FromBackup:
 		_, doubt := r.storeInDoubt()
-		return !doubt && (!r.restoreRequested() || !r.everyVolumeBlank())
+		// The backup may be older than what a member still holds of an earlier cluster.
+		return !doubt && len(r.otherSoundData()) == 0 && (!r.restoreRequested() || !r.everyVolumeBlank())
 	case FromSetAside, FromNothing:
 	}
 	return false
+}
+
+// otherSoundData lists the members that hold sound data of another cluster.
+func (r remains) otherSoundData() []Peer {
+	return filter(r.all, func(p Peer) bool { return p.history() != 0 && p.history() != r.cluster && p.Volume.sound() })
 }
 
 // loss says what has happened to the cluster.
@@ -84,11 +90,11 @@ func (r remains) consented(consent Consent) Plan {
 		return wait(fmt.Sprintf("a recovery was agreed to on %s, but %s", consent.By, subject(unheard, "does not answer", "do not answer"))).
 			advising(adviceStartOthers).stopping()
 	}
-	source, found := consent.Source, true
+	source := consent.Source
 	if !source.Exact {
-		source, found = r.sourceOfKind(source.Kind)
+		source = r.bestSource()
 	}
-	if !found || consent.Source.Kind == FromNothing && r.bestSource().Kind != FromNothing {
+	if source.Kind != consent.Source.Kind {
 		return wait(fmt.Sprintf("a recovery from %s was agreed to on %s, but the members hold something else now", consent.Source, consent.By)).
 			advising(adviceRecover)
 	}

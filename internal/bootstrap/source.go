@@ -7,30 +7,13 @@ import (
 
 // bestSource ranks what a new history can be made from.
 func (r remains) bestSource() Source {
-	for _, kind := range []SourceKind{FromLog, FromDatabase, FromBackup, FromSetAside} {
-		if source, ok := r.sourceOfKind(kind); ok {
+	for _, find := range []func() (Source, bool){r.survivingSource, r.databaseSource, r.backupSource, r.setAsideSource} {
+		if source, ok := find(); ok {
 			return source
 		}
 	}
-	source, _ := r.sourceOfKind(FromNothing)
-	return source
-}
-
-func (r remains) sourceOfKind(kind SourceKind) (Source, bool) {
-	switch kind {
-	case FromLog:
-		return r.survivingSource()
-	case FromDatabase:
-		return r.databaseSource()
-	case FromBackup:
-		return r.backupSource()
-	case FromSetAside:
-		return r.setAsideSource()
-	case FromNothing:
-		seed, ok := first(r.all, func(p Peer) bool { return p.Configured && p.State != Silent && p.answers() })
-		return Source{Kind: FromNothing, Member: seed.Name}, ok
-	}
-	return Source{}, false
+	seed, _ := first(r.all, func(p Peer) bool { return p.Configured && p.State != Silent && p.answers() })
+	return Source{Kind: FromNothing, Member: seed.Name}
 }
 
 // survivingSource names no member while an etcd still runs, since logs are compared offline.

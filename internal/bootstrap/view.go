@@ -24,6 +24,9 @@ func (v view) isSelf(p Peer) bool { return v.Self.Has(p.URLs) }
 // answers reports whether we know what the member holds.
 func (p Peer) answers() bool { return p.Unborn || p.State != Silent && p.Volume.judged() }
 
+// unseenLeftover reports whether this is a claim that may hold data, rather than a member.
+func (p Peer) unseenLeftover() bool { return p.Leftover && !p.Configured && p.State == Silent }
+
 // history is the cluster whose data the member holds at a configured address, or zero.
 func (p Peer) history() ID {
 	if p.State == Silent || p.Volume.State == Moved {

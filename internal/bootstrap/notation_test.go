@@ -1,0 +1,194 @@
+package bootstrap
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// The notation of the scenarios is described in testdata/README.md.
+
+var clusterIDs = map[string]ID{"A": 0xa00000000, "A1": 0xa00100000, "A1x": 0xa00100001, "A2": 0xa00200000, "B": 0xb00000000, "none": 0}
+
+func seatNamed(name string) Seat { return Seat{Name: name, URLs: []string{"http://" + name}} }
+
+// memberNamed reads m1, m1' (a later entry at that address), m1:learner, m1:added and m1:old.
+func memberNamed(word string) Member {
+	name, role, _ := strings.Cut(word, ":")
+	seat := seatNamed(strings.TrimRight(name, "'"))
+	id := ID(0x10*uint64(1+strings.Count(name, "'")) + number(seat.Name[1:]))
+	m := Member{ID: id, Name: seat.Name, PeerURLs: seat.URLs, ClientURLs: seat.URLs, Learner: role == "learner" || role == "added"}
+	switch role {
+	case "added":
+		m.Name, m.ClientURLs = "", nil
+	case "old":
+		m.PeerURLs = []string{"http://old-" + seat.Name}
+	}
+	return m
+}
+
+func membersNamed(list string) (members []Member) {
+	for word := range strings.SplitSeq(list, ",") {
+		members = append(members, memberNamed(word))
+	}
+	return members
+}
+
+func number(text string) uint64 {
+	n, err := strconv.ParseUint(text, 10, 64)
+	if err != nil {
+		panic(err)
+	}
+	return n
+}
+
+// words holds the options of one line. Each is taken once, so that a misspelt one is noticed.
+type words map[string]string
+
+func wordsOf(fields []string) words {
+	w := words{}
+	for _, field := range fields {
+		key, value, _ := strings.Cut(field, "=")
+		w[key] = cmp.Or(value, "yes")
+	}
+	return w
+}
+
+func (w words) take(key, otherwise string) string {
+	value := cmp.Or(w[key], otherwise)
+	delete(w, key)
+	return value
+}
+
+func (w words) flag(key string) bool { return w.take(key, "") != "" }
+
+func (w words) finish() {
+	if len(w) > 0 {
+		panic(fmt.Sprint("unknown options: ", w))
+	}
+}
+
+func (w words) pair(key, otherwise string) (uint64, uint64) {
+	a, b, _ := strings.Cut(w.take(key, otherwise), "/")
+	return number(a), number(b)
+}
+
+func (w words) source(key string) Source {
+	kind, rest, _ := strings.Cut(w.take(key, ""), ":")
+	member, name, _ := strings.Cut(rest, ":")
+	source := Source{Kind: SourceKind(kind), Member: member, Name: name, Exact: w.flag("exact")}
+	if source.Kind == FromLog {
+		source.Last = Position{Term: 2, Index: 10}
+	}
+	return source
+}
+
+func (w words) supply(key string) Supply {
+	switch value := w.take(key, ""); value {
+	case "", "absent":
+		return Supply{State: SupplyState(value)}
+	case "unknown":
+		return Supply{State: Unknown, Detail: "it timed out"}
+	default:
+		return Supply{State: Present, Name: value, SinceRestore: w.flag("since-restore")}
+	}
+}
+
+func parseFacts(w words, lines []string) Facts {
+	f := Facts{AutoRecovery: w.flag("auto"),
+		Memory: Memory{Holding: w.flag("holding"), Accepted: clusterIDs[w.take("accepted", "none")], Staged: w.source("staged")}}
+	if added := w.take("added", ""); added != "" {
+		f.Memory.Added = memberNamed(added).ID
+	}
+	var configured []string
+	for _, line := range lines {
+		if fields := strings.Fields(line); !slices.Contains(fields, "unconfigured") && !slices.Contains(fields, "leftover") {
+			configured = append(configured, fields[0])
+		}
+	}
+	slices.Sort(configured)
+	for _, line := range lines {
+		f.Peers = append(f.Peers, parsePeer(strings.Fields(line), configured))
+	}
+	f.Self, f.Peers = f.Peers[0], f.Peers[1:]
+	return f
+}
+
+func parsePeer(fields, configured []string) Peer {
+	name, state, w := fields[0], fields[1], wordsOf(fields[2:])
+	defer w.finish()
+	p := Peer{State: Waiting, Leftover: w.flag("leftover"), Unborn: w.flag("unborn"), Stranger: w.flag("stranger"), RemovedUs: w.flag("removed-us")}
+	p.Configured = !w.flag("unconfigured") && !p.Leftover
+	p.Status = Status{Seat: seatNamed(name), Intent: w.flag("intent"), NeverFound: w.flag("never"),
+		Backups: w.supply("backups"), RestoreFrom: w.supply("restore-from"), Consent: parseConsent(name, w)}
+	p.Progress = map[string]Progress{"quorum": AwaitingQuorum, "leader": AwaitingLeader, "answer": AwaitingAnswer}[w.take("awaiting", "")]
+	p.SilentFor = time.Duration(number(w.take("minutes", "0"))) * time.Minute
+	if name == "api" {
+		p.URLs = nil
+	}
+	if term, match := w.pair("leader", "0/0"); term > 0 {
+		p.Leader = &Leadership{Term: term, Match: match}
+	}
+	switch state {
+	case "silent":
+		p.State = Silent
+	case "serving", "live":
+		p.State, p.Live = Serving, state == "live"
+		p.Volume = Served(clusterIDs[w.take("cluster", "A")], membersNamed(w.take("members", strings.Join(configured, ","))), p.Seat)
+	case "intact", "damaged":
+		p.Volume = parseVolume(VolumeState(state), p.Seat, w, configured)
+	case "unavailable":
+		p.Volume = Volume{State: Unavailable, Detail: "the disk is full"}
+	default:
+		p.Volume = Volume{State: VolumeState(state)}
+	}
+	if aside := w.take("aside", ""); aside != "" {
+		p.Volume.SetAside = strings.Split(aside, ",")
+	}
+	p.Volume.Built = w.flag("built")
+	return p
+}
+
+func parseVolume(state VolumeState, seat Seat, w words, configured []string) Volume {
+	term, index := w.pair("log", "2/10")
+	v := Volume{State: state, ClusterID: clusterIDs[w.take("cluster", "A")], MemberID: memberNamed(w.take("id", seat.Name)).ID,
+		Log:      &Log{Last: Position{term, index}, Term: term, Commit: number(w.take("commit", fmt.Sprint(index))), Whole: w.flag("whole")},
+		Database: &Database{Applied: index, Revision: int64(index)},
+		Members:  membersNamed(w.take("members", strings.Join(configured, ",")))}
+	v.Voters = [][]ID{VoterIDs(v.Members)}
+	if before := w.take("committed", ""); before != "" {
+		v.Voters = [][]ID{VoterIDs(membersNamed(before)), v.Voters[0]}
+	}
+	if removed := w.take("removed", ""); removed != "" {
+		v.Removed = VoterIDs(membersNamed(removed))
+	}
+	if w.flag("no-db") {
+		v.Database, v.Detail = nil, "bad page"
+	}
+	if w.flag("no-log") {
+		v.Log, v.Members, v.Voters, v.Detail = nil, nil, nil, "bad log"
+	}
+	var seats []Seat
+	for _, name := range configured {
+		seats = append(seats, seatNamed(name))
+	}
+	return v.Placed(seat, seats)
+}
+
+func parseConsent(by string, w words) *Consent {
+	successor := w.take("consent", "")
+	if successor == "" {
+		return nil
+	}
+	consent := &Consent{By: by, Successor: clusterIDs[successor], Source: w.source("source")}
+	if consent.Source.Kind != "" {
+		consent.Replaces = clusterIDs[w.take("replaces", "A")]
+	}
+	if without := w.take("without", ""); without != "" {
+		consent.Without = strings.Split(without, ",")
+	}
+	return consent
+}

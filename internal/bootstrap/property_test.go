@@ -1,0 +1,141 @@
+package bootstrap
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+// TestMain fixes the seed. -rapid.seed=0 on the command line picks a random one.
+func TestMain(m *testing.M) {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "2000", "rapid.nofailfile": "true"} {
+		if err := flag.Set(name, value); err != nil {
+			panic(err)
+		}
+	}
+	os.Exit(m.Run())
+}
+
+// drawFacts writes a scenario, so that a failure prints one. The members need not agree on any past.
+func drawFacts(t *rapid.T) Facts {
+	pick := func(choices ...string) string { return rapid.SampledFrom(choices).Draw(t, "") + " " }
+	holds := func(name string) string {
+		return pick("", "", "", "", "cluster=A1", "cluster=B") + pick("", "", "", "members="+name, "members=m0,m1,m2,m3,m4")
+	}
+	size := rapid.IntRange(1, 5).Draw(t, "members")
+	lines := make([]string, size)
+	for i := range lines {
+		name := fmt.Sprint("m", i)
+		offline := holds(name) + pick("", "log=2/12", "log=3/9") + pick("", "", "", "id=m0", "id=m1")
+		states := []string{"empty " + pick("", "", "backups=b1", "backups=unknown", "aside=copy1"), "intact " + offline,
+			"damaged " + offline + pick("no-db", "no-db whole", "no-log"), "unavailable"}
+		if i > 0 {
+			states = append(states, "empty", "silent", "serving "+holds(name), "live "+holds(name)+pick("", "leader=2/11"))
+		}
+		lines[i] = name + " " + pick(states...)
+	}
+	lines[0] += pick("", "intent")
+	options := pick("", "auto") + pick("", "added=m0")
+	t.Logf("\ndecide %s\n%s", options, strings.Join(lines, "\n"))
+	return parseFacts(wordsOf(strings.Fields(options)), lines)
+}
+
+func anyMember(f Facts, is func(Peer) bool) bool {
+	return is(f.Self) || slices.ContainsFunc(f.Peers, is)
+}
+
+func forAllFacts(t *testing.T, holds func(Facts, Plan) bool) {
+	rapid.Check(t, func(t *rapid.T) {
+		f := drawFacts(t)
+		if plan := Decide(f); !holds(f, plan) {
+			t.Fatal(showPlan(plan))
+		}
+	})
+}
+
+func TestNothingBeginsBesideSilenceOrARunningEtcd(t *testing.T) {
+	forAllFacts(t, func(f Facts, plan Plan) bool {
+		return !plan.Seeds() || !anyMember(f, func(p Peer) bool { return p.State != Waiting || p.Volume.State == Unavailable })
+	})
+}
+
+func TestFoundingNeedsProofThatThereIsNothing(t *testing.T) {
+	forAllFacts(t, func(f Facts, plan Plan) bool {
+		return plan.Action != Found || !anyMember(f, func(p Peer) bool {
+			return p.Volume.State != Empty || len(p.Volume.SetAside) > 0 || p.Backups.State != ""
+		})
+	})
+}
+
+func TestNoLossWithoutConsent(t *testing.T) {
+	forAllFacts(t, func(f Facts, plan Plan) bool {
+		if plan.Action != Recover && plan.Action != Restore || f.AutoRecovery {
+			return true
+		}
+		return plan.Lossless && plan.Source.Kind == FromLog && !anyMember(f, func(p Peer) bool {
+			return p.Volume.ClusterID == plan.Cluster && p.Volume.Log != nil && p.Volume.Log.Last.Compare(plan.Source.Last) > 0
+		})
+	})
+}
+
+func TestDataIsSetAsideOnlyForALiveClusterThatIsNoPredecessor(t *testing.T) {
+	forAllFacts(t, func(f Facts, plan Plan) bool {
+		if plan.Action != Join && plan.Action != Rejoin {
+			return true
+		}
+		live := anyMember(f, func(p Peer) bool { return p.Live && p.Volume.ClusterID == plan.Cluster })
+		return live && !f.Self.Volume.ClusterID.Succeeds(plan.Cluster) && (plan.Step != StartJoined || f.Memory.Added != 0)
+	})
+}
+
+func TestIntactDataStartsWithNobodyElse(t *testing.T) {
+	forAllFacts(t, func(f Facts, _ Plan) bool {
+		for i, p := range f.Peers {
+			f.Peers[i] = Peer{Status: Status{Seat: p.Seat}, State: Silent, Configured: true}
+		}
+		f.Peers = append(f.Peers, Peer{Status: Status{Seat: Seat{Name: "the API"}}, State: Silent, Leftover: true})
+		return f.Self.Volume.State != Intact || Decide(f).Step == StartAgain
+	})
+}
+
+func TestAnUnreachableAPIHoldsUpOnlyFoundingAndRestoring(t *testing.T) {
+	forAllFacts(t, func(f Facts, plan Plan) bool {
+		f.Peers = append(f.Peers, Peer{Status: Status{Seat: Seat{Name: "the API"}}, State: Silent, Leftover: true})
+		without := Decide(f)
+		if plan.Action == Found || plan.Action == Restore || plan.Action == Wait && plan.Hold {
+			return without.Action == Wait
+		}
+		return without.Action == plan.Action && without.Step == plan.Step
+	})
+}
+
+func TestEveryPlanHasAReasonAndOnlyAWaitHasNoStep(t *testing.T) {
+	forAllFacts(t, func(_ Facts, plan Plan) bool {
+		return plan.Reason != "" && !strings.Contains(plan.Reason, "  ") && (plan.Action == Wait) == (plan.Step == "")
+	})
+}
+
+func TestTheOrderOfAnswersDoesNotChangeTheStep(t *testing.T) {
+	forAllFacts(t, func(f Facts, plan Plan) bool {
+		slices.Reverse(f.Peers)
+		reversed := Decide(f)
+		return reversed.Step == plan.Step && reversed.Source == plan.Source && reversed.Cluster == plan.Cluster
+	})
+}
+
+func TestSuccessionIsOneWay(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		old := ID(rapid.Uint64Min(1).Draw(t, "cluster"))
+		next := old
+		for _, random := range rapid.SliceOfN(rapid.Uint64Min(1), 1, 20).Draw(t, "recoveries") {
+			if next = next.Successor(random); next != 0 && (!next.Succeeds(old) || old.Succeeds(next) || next.Unrelated(old)) {
+				t.Fatalf("%s is not seen to follow %s", next, old)
+			}
+		}
+	})
+}

@@ -1,0 +1,99 @@
+package bootstrap
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+var rewrite = flag.Bool("rewrite", false, "rewrite the expected output of the scenarios, for review")
+
+const separator = "\n----"
+
+func TestScenarios(t *testing.T) {
+	files, err := filepath.Glob("testdata/*.txt")
+	if err != nil || len(files) == 0 {
+		t.Fatalf("no scenarios: %v", err)
+	}
+	for _, file := range files {
+		t.Run(filepath.Base(file), func(t *testing.T) { runScenarios(t, file) })
+	}
+}
+
+func runScenarios(t *testing.T, file string) {
+	text, err := os.ReadFile(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var rewritten []string
+	for scenario := range strings.SplitSeq(strings.TrimSpace(string(text)), "\n\n") {
+		input, want, _ := strings.Cut(scenario, separator)
+		got := "\n" + answer(input)
+		if got != want && !*rewrite {
+			t.Errorf("\n%s\n---- got%s\n---- want%s", input, got, want)
+		}
+		rewritten = append(rewritten, input+separator+got+"\n")
+	}
+	if *rewrite {
+		if err := os.WriteFile(file, []byte(strings.Join(rewritten, "\n")), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func answer(input string) string {
+	lines := slices.DeleteFunc(strings.Split(input, "\n"), func(line string) bool { return strings.HasPrefix(line, "#") })
+	question := strings.Fields(lines[0])
+	w := wordsOf(question[1:])
+	defer w.finish()
+	f := parseFacts(w, lines[1:])
+	var text string
+	switch question[0] {
+	case "decide":
+		text = showPlan(Decide(f))
+	case "propose":
+		text = showProposal(Propose(f, Request{Backup: w.take("from", ""), Member: w.take("keep", "")}, 0))
+	case "conclusive":
+		text = map[bool]string{true: "the look ends", false: "the look goes on"}[Conclusive(f, w.flag("impatient"))]
+	case "unusual":
+		text = map[bool]string{true: "look closer", false: "nothing unusual"}[Unusual(f)]
+	default:
+		panic("unknown question " + question[0])
+	}
+	for name, id := range clusterIDs {
+		if id != 0 {
+			text = strings.ReplaceAll(text, id.String(), name)
+		}
+	}
+	return text
+}
+
+func showPlan(p Plan) string {
+	head := []string{string(p.Action)}
+	note := func(applies bool, text string) {
+		if applies {
+			head = append(head, text)
+		}
+	}
+	note(p.Step != "" && p.Target == 0, string(p.Step))
+	note(p.Target != 0, fmt.Sprint(p.Step, " ", p.Target))
+	note(p.Lossless, "lossless")
+	note(p.Stop, "stop")
+	note(p.Hold, "hold")
+	text := strings.Join(head, ", ") + ": " + p.Reason
+	if p.Advice != "" {
+		text += "\nadvice: " + p.Advice
+	}
+	return text
+}
+
+func showProposal(p Proposal, err error) string {
+	if err != nil {
+		return "refused: " + err.Error()
+	}
+	return strings.Join(append([]string{p.Summary}, p.Risks...), "\nrisk: ")
+}
