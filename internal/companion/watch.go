@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"sync"
 	"syscall"
@@ -130,17 +129,7 @@ func (w *watcher) recordAddress(ctx context.Context, self peers.Answer, entry bo
 // stopIfDue takes a cheap look, and a full one only if something is out of the ordinary. It returns the cheap one.
 func (w *watcher) stopIfDue(ctx context.Context, self peers.Answer) bootstrap.Facts {
 	glance := w.observer.Survey(ctx, self.Peer, bootstrap.Memory{}, peers.Glance)
-	if !bootstrap.Unusual(glance) {
-		return glance
-	}
-	// The log is read only if needed, since it may be large.
-	if plan := bootstrap.Decide(glance); plan.Stop || self.Volume.SoleVoter() {
-		self = w.observer.WithLog(self)
-	}
-	facts := w.observer.Survey(ctx, self.Peer, bootstrap.Memory{}, peers.Whole)
-	plan := bootstrap.Decide(facts)
-	// If our own member list changed meanwhile, the peers' answers were not comparable with it.
-	if plan.Stop && reflect.DeepEqual(w.observer.Self(ctx).Volume.Members, glance.Self.Volume.Members) && ctx.Err() == nil {
+	if plan, due := StopDue(ctx, lookout{w.observer}, glance); due {
 		w.stop(ctx, plan)
 	}
 	return glance

@@ -1,0 +1,49 @@
+package companion
+
+import (
+	"context"
+	"reflect"
+
+	"github.com/etcd-init/etcd-init/internal/bootstrap"
+	"github.com/etcd-init/etcd-init/internal/observe"
+	"github.com/etcd-init/etcd-init/internal/peers"
+)
+
+// Lookout is everything that the decision to stop etcd may ask.
+type Lookout interface {
+	// WithLog adds what only the log of this member's running etcd can tell.
+	WithLog(self bootstrap.Peer) bootstrap.Peer
+	// WholeLook waits for every answer of every peer.
+	WholeLook(ctx context.Context, self bootstrap.Peer) bootstrap.Facts
+	// OwnMembers is the member list that this member's etcd has now.
+	OwnMembers(ctx context.Context) []bootstrap.Member
+}
+
+// StopDue says whether this member's etcd must stop. It looks beyond the glance only if that shows something unusual.
+func StopDue(ctx context.Context, look Lookout, glance bootstrap.Facts) (bootstrap.Plan, bool) {
+	if !bootstrap.Unusual(glance) {
+		return bootstrap.Plan{}, false
+	}
+	self := glance.Self
+	// The log is read only if needed, since it may be large.
+	if bootstrap.Decide(glance).Stop || self.Volume.SoleVoter() {
+		self = look.WithLog(self)
+	}
+	plan := bootstrap.Decide(look.WholeLook(ctx, self))
+	// If our own member list changed meanwhile, the peers' answers were not comparable with it.
+	return plan, plan.Stop && reflect.DeepEqual(look.OwnMembers(ctx), glance.Self.Volume.Members) && ctx.Err() == nil
+}
+
+type lookout struct{ observer *observe.Observer }
+
+func (l lookout) WithLog(self bootstrap.Peer) bootstrap.Peer {
+	return l.observer.WithLog(peers.Answer{Peer: self}).Peer
+}
+
+func (l lookout) WholeLook(ctx context.Context, self bootstrap.Peer) bootstrap.Facts {
+	return l.observer.Survey(ctx, self, bootstrap.Memory{}, peers.Whole)
+}
+
+func (l lookout) OwnMembers(ctx context.Context) []bootstrap.Member {
+	return l.observer.Self(ctx).Volume.Members
+}
