@@ -188,6 +188,12 @@ func (v view) refuseRestart() (Plan, bool) {
 	if p, ok := first(v.Peers, func(p Peer) bool { return p.Intent }); ok && v.Self.State == Waiting {
 		return wait(p.Name + " is about to begin a new cluster"), true
 	}
+	// The seed is silent from its exec until its etcd answers, and its consent has gone with it.
+	silent := filter(v.Peers, func(p Peer) bool { return p.Configured && !p.answers() })
+	if v.Memory.Holding && Accepted(v.Facts).Succeeds(ours) && len(silent) > 0 {
+		return wait(fmt.Sprintf("a person agreed to replace cluster %s, and %s", ours, subject(silent, "does not answer", "do not answer"))).
+			advising(adviceStartOthers), true
+	}
 	return v.refuseSoleVoter()
 }
 

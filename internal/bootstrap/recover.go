@@ -87,8 +87,9 @@ func (r remains) consented(consent Consent) Plan {
 	why := "a person agreed to it on " + consent.By
 	unheard := filter(r.unheard(), func(p Peer) bool { return !slices.Contains(consent.Without, p.Name) })
 	if len(unheard) > 0 {
-		return wait(fmt.Sprintf("a recovery was agreed to on %s, but %s", consent.By, subject(unheard, "does not answer", "do not answer"))).
-			advising(adviceStartOthers).stopping()
+		plan := wait(fmt.Sprintf("a recovery was agreed to on %s, but %s", consent.By, subject(unheard, "does not answer", "do not answer")))
+		plan.Hold = true
+		return plan.advising(adviceStartOthers).stopping()
 	}
 	source := consent.Source
 	if !source.Exact {
