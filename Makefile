@@ -30,6 +30,14 @@ BENCH ?= .
 bench: lab
 	go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m ./e2e/bench
 
+# A fixed number of runs for each target, so that it takes about as long everywhere.
+FUZZ_RUNS ?= 2000
+fuzz:
+	@grep -rEo --include='*_test.go' '^func Fuzz\w+' cmd internal | sed 's|/[^/]*:func | |' | while read -r package target; do \
+		echo "$$package $$target"; \
+		go test ./$$package -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZ_RUNS)x -fuzzminimizetime 20x || exit 1; \
+	done
+
 lint: bin/golangci-lint
 	go vet ./...
 	bin/golangci-lint run

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"syscall"
 	"text/tabwriter"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/etcd-init/etcd-init/internal/archive"
 	"github.com/etcd-init/etcd-init/internal/backup"
 	"github.com/etcd-init/etcd-init/internal/config"
+	"github.com/etcd-init/etcd-init/internal/datadir"
 	"github.com/etcd-init/etcd-init/internal/logging"
 	"github.com/etcd-init/etcd-init/internal/progress"
 	"github.com/etcd-init/etcd-init/internal/recovery"
@@ -80,21 +82,30 @@ func backupVerifyCommand(env config.Env) *cobra.Command {
 			return err
 		}
 		err = archive.InScratch(m.Config, *scratch, func(dir string) (err error) {
-			result.Verified, err = archive.Verify(ctx, m.Config, source, dir, etcdVersion(ctx))
+			result.Verified, err = archive.Verify(ctx, m.Config, source, dir, etcdVersion(ctx), progress.Shown(os.Stderr))
 			return err
 		})
-		if err != nil {
+		if archive.IsBad(err) {
 			return fmt.Errorf("%s does not restore: %w", info.Name, err)
+		} else if err != nil {
+			return fmt.Errorf("could not verify %s: %w", info.Name, suggestScratch(err))
 		}
 		age := ""
 		if result.Name = info.Name; !info.Taken.IsZero() {
 			result.Taken, result.AgeSeconds, age = &info.Taken, new(int64(time.Since(info.Taken).Seconds())), ", taken "+humanize.Time(info.Taken)
 		}
 		return report(output, result, func() {
-			fmt.Printf("%s restores: %d keys at revision %d, %s%s\n", info.Name, result.Keys, result.Revision, size(result.Size), age)
+			fmt.Printf("%s restores: %s, %s%s\n", info.Name, result.Verified, size(result.Size), age)
 		})
 	})
 	return cmd
+}
+
+func suggestScratch(err error) error {
+	if errors.Is(err, datadir.ErrNoRoom) || errors.Is(err, syscall.EROFS) {
+		return fmt.Errorf("%w (--scratch names another place to work in)", err)
+	}
+	return err
 }
 
 func backupToVerify(ctx context.Context, c *config.Config, args []string) (backup.Info, recovery.Source, error) {
@@ -117,10 +128,16 @@ func backupToVerify(ctx context.Context, c *config.Config, args []string) (backu
 		return info, nil, err
 	}
 	backups, err := store.List(ctx)
+	if err != nil {
+		return info, nil, err
+	}
 	for _, b := range backups {
 		if info.Name == "" || b.Name == info.Name {
-			return b, archive.Source(c, b.Name, progress.Shown(os.Stderr)), nil
+			return b, archive.Stored(c, b, progress.Shown(os.Stderr)), nil
 		}
 	}
-	return info, nil, errors.Join(err, fmt.Errorf("found no backup %s in %s", info.Name, store.Location()))
+	if info.Name == "" {
+		return info, nil, errors.New("there is no backup in " + store.Location())
+	}
+	return info, nil, fmt.Errorf("%s has no backup called %s: `etcd-init backup list` shows the names, and a file needs its absolute path", store.Location(), info.Name)
 }

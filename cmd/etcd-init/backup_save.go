@@ -36,7 +36,7 @@ func backupSaveCommand(env config.Env) *cobra.Command {
 		case term.IsTerminal(int(os.Stdout.Fd())):
 			return config.Invalid("backup save -", "standard output is a terminal: redirect it to a file, and run kubectl exec without -t")
 		case offline:
-			return archive.Export(ctx, m.Config, *aside, *scratch, os.Stdout, meter)
+			return suggestScratch(archive.Export(ctx, m.Config, *aside, *scratch, os.Stdout, meter))
 		}
 		client, name, err := archive.DialHealthy(ctx, m.Config)
 		if err != nil {

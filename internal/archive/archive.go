@@ -75,22 +75,32 @@ func find(ctx context.Context, c *config.Config, name string) error {
 
 // Source is a backup in the store by name, or any backup or plain snapshot by path or URL. It is only read.
 func Source(c *config.Config, name string, report progress.Reporter) recovery.Source {
+	if !config.IsLocation(name) {
+		return Stored(c, backup.Info{Name: name}, report)
+	}
 	return recovery.Snapshot(func(ctx context.Context, w io.Writer) error {
-		meter := report("unpacking "+name, 0)
-		defer meter.Close()
-		if !config.IsLocation(name) {
-			store, err := Open(c)
-			if err == nil {
-				_, err = store.Fetch(ctx, name, meter.Writer(ctx, w))
-			}
-			return err
-		}
-		object, _, err := backup.OpenObject(ctx, name, c.Backups.S3)
+		object, size, err := backup.OpenObject(ctx, name, c.Backups.S3)
 		if err != nil {
 			return err
 		}
 		defer object.Close()
-		_, err = backup.Unpack(meter.Writer(ctx, w), object, c.Backups.Keys)
+		meter := report("unpacking "+name, size)
+		defer meter.Close()
+		_, err = backup.Unpack(w, meter.Reader(ctx, object), c.Backups.Keys)
+		return err
+	})
+}
+
+// Stored is a backup in the store.
+func Stored(c *config.Config, b backup.Info, report progress.Reporter) recovery.Source {
+	return recovery.Snapshot(func(ctx context.Context, w io.Writer) error {
+		store, err := Open(c)
+		if err != nil {
+			return err
+		}
+		meter := report("unpacking "+b.Name, b.SnapshotSize)
+		defer meter.Close()
+		_, err = store.Fetch(ctx, b.Name, meter.Writer(ctx, w))
 		return err
 	})
 }

@@ -2,17 +2,16 @@ package archive
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
-	"strings"
 
 	"github.com/coreos/go-semver/semver"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/etcd-init/etcd-init/internal/bootstrap"
 	"github.com/etcd-init/etcd-init/internal/config"
 	"github.com/etcd-init/etcd-init/internal/datadir"
+	"github.com/etcd-init/etcd-init/internal/progress"
 	"github.com/etcd-init/etcd-init/internal/recovery"
 )
 
@@ -23,10 +22,15 @@ type Verified struct {
 	Size     int64 `json:"databaseSize"`
 }
 
+// String is part of a sentence.
+func (v Verified) String() string {
+	return fmt.Sprintf("%s at revision %d", english.Plural(int(v.Keys), "key", ""), v.Revision)
+}
+
 // Verify restores a source into scratch space, exactly as a recovery would, and throws the result away.
-func Verify(ctx context.Context, c *config.Config, source recovery.Source, scratch string, etcd *semver.Version) (Verified, error) {
+func Verify(ctx context.Context, c *config.Config, source recovery.Source, scratch string, etcd *semver.Version, report progress.Reporter) (Verified, error) {
 	history := recovery.History{Cluster: bootstrap.ID(1), Seed: c.Self, Etcd: etcd, Lossless: true}
-	built, err := recovery.Build(ctx, datadir.Dir{Path: scratch}, source, history)
+	built, err := recovery.Build(ctx, datadir.Dir{Path: scratch}, source, history, report)
 	if err != nil {
 		return Verified{}, err
 	}
@@ -34,36 +38,12 @@ func Verify(ctx context.Context, c *config.Config, source recovery.Source, scrat
 	return Verified{Revision: built.SourceRevision, Keys: keys, Size: size}, err
 }
 
-const scratchPrefix = "etcd-init-scratch-"
-
 // InScratch gives use a new directory under parent, and removes it afterwards.
 // With no parent it uses the data volume, the only large place that a pod can write to.
 func InScratch(c *config.Config, parent string, use func(dir string) error) error {
 	if _, err := os.Stat(c.Dir.Path); parent == "" && err == nil {
 		parent = c.Dir.Path
-		sweepScratch(parent)
+		_ = c.Dir.SweepScratch() // if it matters, the check for room says so
 	}
-	dir, err := os.MkdirTemp(parent, scratchPrefix)
-	if err != nil {
-		return fmt.Errorf("%w (name a writable directory with --scratch)", err)
-	}
-	claim, err := datadir.Dir{Path: dir}.Claim()
-	if err != nil {
-		return err
-	}
-	return errors.Join(use(dir), os.RemoveAll(dir), claim.Close())
-}
-
-// sweepScratch removes what a killed command left on the data volume. One that still runs holds its claim.
-func sweepScratch(parent string) {
-	entries, _ := os.ReadDir(parent)
-	for _, entry := range entries {
-		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), scratchPrefix) {
-			continue
-		}
-		abandoned := datadir.Dir{Path: filepath.Join(parent, entry.Name())}
-		if claim, err := abandoned.Claim(); err == nil {
-			_ = errors.Join(os.RemoveAll(abandoned.Path), claim.Close())
-		}
-	}
+	return datadir.InScratch(parent, use)
 }

@@ -53,7 +53,7 @@ func TestOpenFindsTheClustersDirectory(t *testing.T) {
 		"file:///backups/":           "file:///backups/ns_2fetcd",
 		"file://localhost/my%20disk": "file:///my%20disk/ns_2fetcd",
 		"s3://bucket":                "s3://bucket/ns_2fetcd/",
-		" S3://bucket/a/b@c/\n":      "s3://bucket/a/b@c/ns_2fetcd/",
+		" S3://bucket/a/b@c/\n":      "s3://bucket/a/b@c/ns_2fetcd/", //nolint:gocritic // the white space is what is tested
 	} {
 		r, err := Open(Settings{URL: url, Cluster: "ns/etcd"})
 		check(t, err)

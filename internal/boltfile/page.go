@@ -4,6 +4,9 @@ const (
 	headerSize       = 16
 	elementSize      = 16
 	bucketHeaderSize = 16
+	idSize           = 8
+	// longList in a free list's count means that its first entry is the count.
+	longList = 0xFFFF
 
 	branchFlag   = 0x01
 	leafFlag     = 0x02
@@ -64,6 +67,20 @@ func (p page) checkTreePage() error {
 	isTree := p.flags() == leafFlag || p.flags() == branchFlag && p.count() > 0
 	if !isTree || headerSize+p.count()*elementSize > len(p) {
 		return corrupt("page %d is not a page of keys", p.id())
+	}
+	return nil
+}
+
+// checkInline refuses what bbolt never stores inside a value. Such buckets have
+// no page number, so nothing else would stop them from being visited without end.
+func (p page) checkInline() error {
+	if err := p.checkTreePage(); err != nil {
+		return err
+	}
+	for i := range p.count() {
+		if e, err := p.element(i); err != nil || e.bucket || p.flags() != leafFlag {
+			return corrupt("a small bucket holds something other than values")
+		}
 	}
 	return nil
 }

@@ -14,16 +14,10 @@ type Visit func(bucket string, key, value []byte) error
 // Check reads every page in use, and calls visit for every key of every bucket.
 func (f *File) Check(visit Visit) error {
 	w := f.newWalk(visit, func(string) bool { return true })
-	if f.freelist != noFreelist {
-		p, err := w.load(f.freelist, 0)
-		if err != nil {
-			return err
-		}
-		if p.flags() != freelistFlag {
-			return corrupt("page %d is not a list of free pages", f.freelist)
-		}
+	if err := w.tree(f.root, "", 0, nil, nil); err != nil || f.freelist == noFreelist {
+		return err
 	}
-	return w.tree(f.root, "", 0, nil, nil)
+	return w.freePages()
 }
 
 // Read calls visit for every key of the named top-level buckets, and reads no other.
@@ -63,12 +57,43 @@ func (w *walk) load(id uint64, depth int) (page, error) {
 	}
 	w.buffers[depth] = p
 	for n := id; n <= id+p.overflow(); n++ {
-		if w.seen[n/64]&(1<<(n%64)) != 0 {
-			return nil, corrupt("page %d is used twice", n)
+		if err := w.claim(n); err != nil {
+			return nil, err
 		}
-		w.seen[n/64] |= 1 << (n % 64)
 	}
 	return p, nil
+}
+
+func (w *walk) claim(id uint64) error {
+	if id < 2 || id >= w.pages {
+		return corrupt("page %d is out of range", id)
+	}
+	if w.seen[id/64]&(1<<(id%64)) != 0 {
+		return corrupt("page %d is used twice", id)
+	}
+	w.seen[id/64] |= 1 << (id % 64)
+	return nil
+}
+
+// freePages checks that no page in use would be handed out again.
+func (w *walk) freePages() error {
+	p, err := w.load(w.freelist, 0)
+	if err != nil {
+		return err
+	}
+	ids, count := p[headerSize:], uint64(p.count())
+	if count == longList {
+		ids, count = ids[idSize:], order.Uint64(ids)
+	}
+	if p.flags() != freelistFlag || count > uint64(len(ids)/idSize) {
+		return corrupt("page %d is not a list of free pages", w.freelist)
+	}
+	for i := range count {
+		if err := w.claim(order.Uint64(ids[i*idSize:])); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // tree visits the keys under a page, which must lie in [low, high).
@@ -133,5 +158,9 @@ func (w *walk) bucket(e element, depth int) error {
 	if root := order.Uint64(e.value); root != 0 {
 		return w.tree(root, name, depth, nil, nil)
 	}
-	return w.entries(e.value[bucketHeaderSize:], name, depth, nil, nil)
+	inline := page(e.value[bucketHeaderSize:])
+	if err := inline.checkInline(); err != nil {
+		return err
+	}
+	return w.entries(inline, name, depth, nil, nil)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/etcd-init/etcd-init/internal/archive"
+	"github.com/etcd-init/etcd-init/internal/backup"
 	"github.com/etcd-init/etcd-init/internal/bootstrap"
 	"github.com/etcd-init/etcd-init/internal/membership"
 	"github.com/etcd-init/etcd-init/internal/progress"
@@ -28,11 +29,20 @@ func (s *scheduler) pass(ctx context.Context) (time.Duration, error) {
 	early, err := s.untilDue(ctx, interval)
 	if err == nil && early <= 0 {
 		early, err = retry, s.save(ctx, interval)
+		if err != nil && s.takenMeanwhile(ctx, interval) {
+			err = nil
+		}
 	}
 	if err != nil {
 		return retry, fmt.Errorf("the scheduled backup failed: %w", err)
 	}
 	return min(early, interval), nil
+}
+
+// takenMeanwhile keeps a member that has only just joined from raising an alarm about a backup that exists.
+func (s *scheduler) takenMeanwhile(ctx context.Context, interval time.Duration) bool {
+	early, err := s.untilDue(ctx, interval)
+	return err == nil && early > 0
 }
 
 // untilDue gives each member a slightly later time than the one before, so that they seldom race for the turn.
@@ -43,13 +53,32 @@ func (s *scheduler) untilDue(ctx context.Context, interval time.Duration) (time.
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	newest, found, err := store.Newest(ctx)
-	// A time in the future is a wrong clock, which must not stop the backups.
-	if err != nil || !found || newest.Problem != "" || time.Until(newest.Taken) > interval {
+	newest, found, err := newestBefore(ctx, store, time.Now().Add(interval))
+	if err != nil || !found {
 		return 0, err
+	}
+	// After a rollback, the newest backup holds what was rolled back.
+	if cluster, _, _ := s.config.Dir.Identity(); cluster.Succeeds(bootstrap.ID(newest.ClusterID)) {
+		return 0, nil
 	}
 	rank := slices.IndexFunc(s.config.Members, func(seat bootstrap.Seat) bool { return seat.Name == s.config.Self.Name })
 	return time.Until(newest.Taken.Add(interval + time.Duration(max(rank, 0))*min(interval/20, time.Second))), nil
+}
+
+// newestBefore passes over good backups dated after limit. They come from a wrong
+// clock, which must neither stop the schedule nor make a backup due all the time.
+func newestBefore(ctx context.Context, store *backup.Repository, limit time.Time) (backup.Info, bool, error) {
+	newest, found, err := store.Newest(ctx)
+	if err != nil || !found || newest.Taken.Before(limit) {
+		return newest, found && newest.Problem == "", err
+	}
+	all, err := store.List(ctx)
+	for _, b := range all {
+		if b.Problem == "" && b.Taken.Before(limit) {
+			return b, true, nil
+		}
+	}
+	return backup.Info{}, false, err
 }
 
 func (s *scheduler) save(ctx context.Context, interval time.Duration) error {

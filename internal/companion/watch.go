@@ -30,12 +30,14 @@ type watcher struct {
 	changer                *membership.Changer
 	began                  time.Time
 	learnersSince          time.Time
+	noteServing            func()
 	noteVoting, noteFormed func()
 }
 
 func newWatcher(c *companion) *watcher {
 	return &watcher{companion: c, observer: observe.New(c.config, nil), changer: membership.NewChanger(c.config), began: time.Now(),
-		noteVoting: sync.OnceFunc(func() { close(c.voting) }), noteFormed: sync.OnceFunc(func() { close(c.formed) })}
+		noteServing: sync.OnceFunc(c.config.Dir.NoteServing),
+		noteVoting:  sync.OnceFunc(func() { close(c.voting) }), noteFormed: sync.OnceFunc(func() { close(c.formed) })}
 }
 
 func (w *watcher) pass(ctx context.Context) (time.Duration, error) {
@@ -43,6 +45,7 @@ func (w *watcher) pass(ctx context.Context) (time.Duration, error) {
 	if self.State != bootstrap.Serving {
 		return backoff(w.began, watchInterval), nil
 	}
+	w.noteServing()
 	w.update(func(s *State) { s.Answered = true })
 	i := slices.IndexFunc(self.Volume.Members, func(m bootstrap.Member) bool { return m.ID == self.Volume.MemberID })
 	if i < 0 || self.Volume.Members[i].Learner {

@@ -6,44 +6,54 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 
 	"github.com/etcd-init/etcd-init/internal/archive"
+	"github.com/etcd-init/etcd-init/internal/bootstrap"
 	"github.com/etcd-init/etcd-init/internal/config"
 	"github.com/etcd-init/etcd-init/internal/datadir"
 )
 
 const standardInput = "-"
 
-// checkBackup restores the backup once, so that no healthy cluster is stopped for one that turns out to be bad.
-func (s Session) checkBackup(ctx context.Context) (name, held string, err error) {
-	name = s.From
-	if name == standardInput {
-		name, err = s.Config.Dir.Upload(), s.upload(ctx)
-	} else {
-		err = s.Config.CheckBackupName("--from", name)
-	}
-	if err != nil {
-		return "", "", err
-	}
-	err = archive.InScratch(s.Config, "", func(scratch string) error {
-		verified, err := archive.Verify(ctx, s.Config, archive.Source(s.Config, name, s.Progress), scratch, s.Etcd)
-		held = fmt.Sprintf("That backup restores, and holds %d keys at revision %d.", verified.Keys, verified.Revision)
+// askAboutBackup restores the backup once first, so that no healthy cluster is stopped for one that turns out to be bad.
+func (s Session) askAboutBackup(ctx context.Context, name, location string) (Result, error) {
+	var verified archive.Verified
+	err := archive.InScratch(s.Config, "", func(scratch string) (err error) {
+		verified, err = archive.Verify(ctx, s.Config, archive.Source(s.Config, location, s.Progress), scratch, s.Etcd, s.Progress)
 		return err
 	})
 	if err != nil {
-		return "", "", fmt.Errorf("nothing was changed, because the backup does not restore: %w", err)
+		return Result{}, fmt.Errorf("nothing was changed, because the backup could not be restored: %w", err)
 	}
-	return name, held, nil
+	return s.ask(ctx, bootstrap.Request{Member: s.Keep, Backup: name}, fmt.Sprintf("That backup restores, and holds %s.", verified))
 }
 
-func (s Session) upload(ctx context.Context) error {
+// askAboutInput gives the input its lasting name only on agreement, so that a
+// dry run or a bad upload never replaces one that was agreed to.
+func (s Session) askAboutInput(ctx context.Context) (result Result, err error) {
 	if !s.Yes && !s.DryRun {
-		return config.Invalid("--from -", "standard input carries the backup, so it needs --yes or --dry-run")
+		return result, config.Invalid("--from -", "standard input carries the backup, so it needs --yes or --dry-run")
 	}
-	if err := os.MkdirAll(s.Config.Dir.Path, 0o700); err != nil {
-		return err
+	dir := s.Config.Dir
+	if err := os.MkdirAll(dir.Path, 0o700); err != nil {
+		return result, err
 	}
-	file, err := os.OpenFile(s.Config.Dir.Upload(), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	err = datadir.InScratch(dir.Path, func(scratch string) (err error) {
+		received := filepath.Join(scratch, "upload")
+		if err := s.receive(ctx, received); err != nil {
+			return fmt.Errorf("nothing was changed, because the backup could not be received: %w", err)
+		}
+		if result, err = s.askAboutBackup(ctx, dir.Upload(), received); err != nil || !result.Agreed {
+			return err
+		}
+		return os.Rename(received, dir.Upload())
+	})
+	return result, err
+}
+
+func (s Session) receive(ctx context.Context, path string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
@@ -51,10 +61,4 @@ func (s Session) upload(ctx context.Context) error {
 	defer meter.Close()
 	_, err = io.Copy(datadir.LeavingRoom(s.Config.Dir.Path, meter.Writer(ctx, file)), s.In)
 	return errors.Join(err, file.Sync(), file.Close())
-}
-
-func (s Session) dropUpload() {
-	if s.From == standardInput {
-		_ = os.Remove(s.Config.Dir.Upload())
-	}
 }

@@ -55,23 +55,38 @@ type Result struct {
 
 // Run returns as soon as the consent is stored: the recovery may restart the container that it runs in.
 func (s Session) Run(ctx context.Context) (result Result, err error) {
-	request := bootstrap.Request{Member: s.Keep}
-	var held string
-	if s.From != "" {
-		defer func() {
-			if !result.Agreed {
-				s.dropUpload()
-			}
-		}()
-		if request.Backup, held, err = s.checkBackup(ctx); err != nil {
+	switch s.From {
+	case "":
+		result, err = s.ask(ctx, bootstrap.Request{Member: s.Keep}, "")
+	case standardInput:
+		result, err = s.askAboutInput(ctx)
+	default:
+		if err := s.Config.CheckBackupName("--from", s.From); err != nil {
 			return result, err
 		}
+		result, err = s.askAboutBackup(ctx, s.From, s.From)
 	}
+	if err != nil || !result.Agreed {
+		return result, err
+	}
+	result.Consent.Expires = time.Now().Add(Lifetime)
+	if err := s.Config.Dir.SaveConsent(result.Consent); err != nil {
+		return result, fmt.Errorf("nothing was changed, because the agreement could not be stored: %w", err)
+	}
+	fmt.Fprintf(s.Out, "Agreed, for the next %.0f minutes. The members follow by themselves; any that runs etcd restarts once. Their logs show each step.\n", Lifetime.Minutes())
+	if s.Process.Started {
+		_, err = companion.Ensure(ctx, s.Config, s.Process.PID)
+	}
+	return result, err
+}
+
+// ask shows what would be done and gets an answer. held describes the backup, if one was named.
+func (s Session) ask(ctx context.Context, request bootstrap.Request, held string) (result Result, err error) {
 	facts := observe.New(s.Config, s.Etcd).Everything(ctx)
 	result.Members = observe.Table(facts)
 	result.Members.Write(s.Out, "")
 	if facts.Self.Volume.State == bootstrap.Unavailable {
-		return result, errors.New("this volume cannot be used now, so run the command on another member")
+		return result, fmt.Errorf("this volume cannot be used now (%s): put that right, or run the command on another member", facts.Self.Volume.Detail)
 	}
 	proposal, err := bootstrap.Propose(facts, request, rand.Uint64())
 	if err != nil {
@@ -80,20 +95,11 @@ func (s Session) Run(ctx context.Context) (result Result, err error) {
 	result.Summary, result.Risks, result.Consent = proposal.Summary, append([]string{}, proposal.Risks...), proposal.Consent
 	s.show(proposal, held)
 	if s.DryRun {
+		fmt.Fprintln(s.Out, "This was a dry run, and nothing was changed.")
 		return result, nil
 	}
-	if err := s.confirm(ctx); err != nil {
-		return result, err
-	}
-	result.Consent.Expires = time.Now().Add(Lifetime)
-	if err := s.Config.Dir.SaveConsent(result.Consent); err != nil {
-		return result, err
-	}
-	result.Agreed = true
-	fmt.Fprintf(s.Out, "Agreed, for the next %.0f minutes. The members follow by themselves; any that runs etcd restarts once. Their logs show each step.\n", Lifetime.Minutes())
-	if s.Process.Started {
-		_, err = companion.Ensure(ctx, s.Config, s.Process.PID)
-	}
+	err = s.confirm(ctx)
+	result.Agreed = err == nil
 	return result, err
 }
 

@@ -1,6 +1,7 @@
 package datadir
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -22,9 +23,33 @@ const (
 
 // SetAside renames etcd's files to a dated name on the same volume, and returns it.
 func (d Dir) SetAside(now time.Time) (string, error) {
-	names, err := d.SetAsideNames()
+	aside, err := d.nextAside(now)
 	if err != nil {
 		return "", err
+	}
+	if err := move(d.Member(), aside.Member()); err != nil {
+		return "", err
+	}
+	// Only this name is ever listed, so a separate log that outlived its data needs one too.
+	if err := os.MkdirAll(aside.Member(), 0o700); err != nil {
+		return "", explain(err)
+	}
+	return filepath.Base(aside.Member()), d.moveWAL(aside)
+}
+
+// nextAside is a new copy, or the newest one if it was cut off before its separate log followed it.
+func (d Dir) nextAside(now time.Time) (Dir, error) {
+	names, err := d.SetAsideNames()
+	if err != nil {
+		return d, err
+	}
+	if d.WALPath != "" && len(names) > 0 {
+		newest := d.copyNamed(names[len(names)-1])
+		hasData, dataErr := exists(d.Member())
+		hasLog, logErr := exists(newest.WAL())
+		if err := errors.Join(dataErr, logErr); err != nil || !hasData && !hasLog {
+			return newest, err
+		}
 	}
 	// Names must sort by age even after the clock has gone back.
 	for _, name := range names {
@@ -32,12 +57,10 @@ func (d Dir) SetAside(now time.Time) (string, error) {
 			now = taken.Add(time.Millisecond)
 		}
 	}
-	aside := d.with(asideSuffix + now.UTC().Format(asideStamp))
-	if err := move(d.Member(), aside.Member()); err != nil {
-		return "", err
-	}
-	return filepath.Base(aside.Member()), d.moveWAL(aside)
+	return d.with(asideSuffix + now.UTC().Format(asideStamp)), nil
 }
+
+func (d Dir) copyNamed(name string) Dir { return d.with(strings.TrimPrefix(name, "member")) }
 
 // SetAsideTime is when a copy was set aside.
 func SetAsideTime(name string) (time.Time, error) {
@@ -60,9 +83,9 @@ func (d Dir) SetAsideNames() ([]string, error) {
 func (d Dir) Aside(name string) (Dir, error) {
 	names, err := d.SetAsideNames()
 	if err == nil && !slices.Contains(names, name) {
-		err = fmt.Errorf("%s holds no set-aside copy called %q (it has: %s)", d.Path, name, strings.Join(names, ", "))
+		err = fmt.Errorf("%s holds no set-aside copy called %q (it has: %s)", d.Path, name, cmp.Or(strings.Join(names, ", "), "none"))
 	}
-	return d.with(strings.TrimPrefix(name, "member")), err
+	return d.copyNamed(name), err
 }
 
 // PruneSetAside deletes all but the newest keep copies.
@@ -73,7 +96,7 @@ func (d Dir) PruneSetAside(keep int) ([]string, error) {
 	}
 	old := names[:len(names)-keep]
 	for _, name := range old {
-		if err := d.with(strings.TrimPrefix(name, "member")).discard(); err != nil {
+		if err := d.copyNamed(name).discard(); err != nil {
 			return nil, err
 		}
 	}

@@ -46,8 +46,10 @@ func (d Dir) SaveConsent(consent bootstrap.Consent) error {
 // DropConsent makes sure that a consent is never used again.
 func (d Dir) DropConsent() error {
 	err := os.Remove(d.consentFile())
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+	if err == nil {
+		err = Sync(d.Path)
+	} else if errors.Is(err, fs.ErrNotExist) {
+		err = nil
 	}
-	return errors.Join(err, os.RemoveAll(d.Upload()), Sync(d.Path))
+	return errors.Join(err, os.RemoveAll(d.Upload()))
 }

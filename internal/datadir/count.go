@@ -32,7 +32,7 @@ func CountKeys(path string) (keys, size int64, err error) {
 		if err := proto.Unmarshal(value, &record); err != nil || len(record.GetKey()) == 0 {
 			return err
 		}
-		if key := maphash.Bytes(seed, record.GetKey()); revision[len(revision)-1] == 't' && len(revision) == tombstoneLength {
+		if key := maphash.Bytes(seed, record.GetKey()); len(revision) == tombstoneLength && revision[tombstoneLength-1] == 't' {
 			delete(present, key)
 		} else {
 			present[key] = struct{}{}

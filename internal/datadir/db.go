@@ -26,6 +26,7 @@ type DB struct {
 	LastKey int64
 	// Version is the oldest etcd that can open it, and nil before the cluster has agreed on one.
 	Version *semver.Version
+	Alarmed bool
 
 	members map[bootstrap.ID]bootstrap.Member
 	removed []bootstrap.ID
@@ -60,7 +61,7 @@ func ReadDB(path string, thorough bool) (*DB, error) {
 	if thorough || db.Size <= smallDatabase {
 		return db, bolt.Check(db.record)
 	}
-	if err := bolt.Read([]string{"meta", "cluster", "members", "members_removed"}, db.record); err != nil {
+	if err := bolt.Read([]string{"meta", "cluster", "members", "members_removed", "alarm"}, db.record); err != nil {
 		return nil, err
 	}
 	last, err := bolt.LastKey("key")
@@ -74,11 +75,15 @@ func (db *DB) record(bucket string, key, value []byte) error {
 	var err error
 	switch bucket {
 	case "key":
-		err = errors.Join(db.noteKey(key), checkProtobuf(value))
-	case "lease", "authUsers", "authRoles":
-		err = checkProtobuf(value)
+		err = errors.Join(db.noteKey(key), checkProtobuf(value, text, number, number, number, text, number))
+	case "lease":
+		err = checkProtobuf(value, number, number, number)
+	case "authUsers":
+		err = checkProtobuf(value, text, text, text, text)
+	case "authRoles":
+		err = checkProtobuf(value, text, text)
 	case "alarm":
-		err = checkProtobuf(key)
+		db.Alarmed, err = true, checkProtobuf(key, number, number)
 	case "members":
 		var m Listed
 		err = json.Unmarshal(value, &m)
@@ -87,7 +92,7 @@ func (db *DB) record(bucket string, key, value []byte) error {
 		var id bootstrap.ID
 		err = id.UnmarshalText(key)
 		db.removed = append(db.removed, id)
-	case "meta", "cluster":
+	case "meta", "cluster", "auth":
 		err = db.noteSetting(string(key), value)
 	}
 	if err != nil {
@@ -103,6 +108,10 @@ func (db *DB) noteSetting(key string, value []byte) error {
 			return boltfile.ErrCorrupt
 		}
 		db.Applied = binary.BigEndian.Uint64(value)
+	case "term", "authRevision":
+		if len(value) != 8 {
+			return boltfile.ErrCorrupt
+		}
 	case "finishedCompactRev", "scheduledCompactRev":
 		return db.noteRevision(value)
 	case "confState":
@@ -133,11 +142,17 @@ func (db *DB) noteRevision(key []byte) error {
 	return nil
 }
 
-func checkProtobuf(message []byte) error {
+const (
+	number = protowire.VarintType
+	text   = protowire.BytesType
+)
+
+// checkProtobuf takes the types of the message's fields in order. Later ones are a newer etcd's.
+func checkProtobuf(message []byte, types ...protowire.Type) error {
 	for len(message) > 0 {
-		_, _, n := protowire.ConsumeField(message)
-		if n < 0 {
-			return protowire.ParseError(n)
+		field, kind, n := protowire.ConsumeField(message)
+		if n < 0 || int(field) <= len(types) && types[field-1] != kind {
+			return boltfile.ErrCorrupt
 		}
 		message = message[n:]
 	}

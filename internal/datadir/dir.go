@@ -63,11 +63,6 @@ func (d Dir) Claim() (*os.File, error) {
 	return dir, nil
 }
 
-// NoteStart stamps the member directory just before etcd starts. A log that is
-// still older at the next start shows that etcd never got going, which makes
-// Inspect look harder. No decision rests on the stamp.
-func (d Dir) NoteStart() { _ = unix.UtimesNanoAt(unix.AT_FDCWD, d.Member(), nil, 0) }
-
 // explain adds who owns the path to a permission error.
 func explain(err error) error {
 	var pathErr *fs.PathError

@@ -66,7 +66,7 @@ func (d Dir) inspect(options Options) (Contents, error) {
 	if err != nil {
 		return Contents{}, err
 	}
-	c := Contents{Thorough: options.Thorough || d.lastStartStalled(segments)}
+	c := Contents{Thorough: options.Thorough || len(segments) == 0 || d.lastStartStalled()}
 	db, dbErr := readIfPresent(d.DB(), c.Thorough)
 	if dbErr != nil && !isDamage(dbErr) {
 		return c, dbErr
@@ -90,7 +90,7 @@ func (d Dir) inspect(options Options) (Contents, error) {
 			return c, dbErr
 		}
 	}
-	if err := c.checkVersion(options.Etcd); err != nil {
+	if err := CheckVersion(c.DB, options.Etcd); err != nil {
 		return c, err
 	}
 	c.State = bootstrap.Intact
@@ -224,28 +224,16 @@ func (d Dir) matchSnapshot(c *Contents, index uint64) error {
 	return fmt.Errorf("%w: it stops at entry %d, before the raft snapshot at %d", boltfile.ErrCorrupt, c.DB.Applied, index)
 }
 
-func (c *Contents) checkVersion(etcd *semver.Version) error {
-	if etcd == nil || c.DB == nil || c.DB.Version == nil {
+// CheckVersion fails if the database is known to be too new for that etcd. Either may be nil.
+func CheckVersion(db *DB, etcd *semver.Version) error {
+	if etcd == nil || db == nil || db.Version == nil {
 		return nil
 	}
-	if data := c.DB.Version; data.Major > etcd.Major || data.Major == etcd.Major && data.Minor > etcd.Minor {
+	if data := db.Version; data.Major > etcd.Major || data.Major == etcd.Major && data.Minor > etcd.Minor {
 		return fmt.Errorf("it was written by etcd %d.%d, which etcd %s cannot open: go back to %[1]d.%[2]d, and use `etcdctl downgrade` first",
 			data.Major, data.Minor, etcd)
 	}
 	return nil
-}
-
-// lastStartStalled reports whether etcd wrote nothing to its log after NoteStart.
-func (d Dir) lastStartStalled(segments []segment) bool {
-	if len(segments) == 0 {
-		return true
-	}
-	stamp, err := os.Stat(d.Member())
-	if err != nil {
-		return true
-	}
-	log, err := os.Stat(segments[len(segments)-1].path)
-	return err != nil || !log.ModTime().After(stamp.ModTime())
 }
 
 // InspectRunning reads the log beside a running etcd, whose database is

@@ -64,14 +64,17 @@ func (d Dir) FinishInstall(now time.Time) error {
 	if err != nil {
 		return err
 	}
-	if pending {
-		// The old separate log is still here if setting aside was cut off half way.
-		if err := d.moveWAL(d.with(asideSuffix + now.UTC().Format(asideStamp))); err != nil {
+	oldLog, err := exists(d.WAL())
+	if err != nil {
+		return err
+	}
+	if pending && oldLog { // setting aside was cut off between the data and its separate log
+		if _, err := d.SetAside(now); err != nil {
 			return err
 		}
-		if err := built.moveWAL(d); err != nil {
-			return err
-		}
+	}
+	if err := built.moveWAL(d); err != nil {
+		return err
 	}
 	return move(built.Member(), d.Member())
 }

@@ -24,6 +24,8 @@ type logScan struct {
 	contiguousFrom uint64
 	snapshots      []*walpb.Snapshot
 	changes        []change
+	// terms holds the first entry of each term.
+	terms []bootstrap.Position
 	// overwrites lists where a new leader replaced the log's tail.
 	overwrites []overwrite
 	entries    int
@@ -56,6 +58,12 @@ func scanLog(segments []segment) (*logScan, error) {
 	}
 	// A snapshot counts only once the commit index that follows it is on disk.
 	scan.snapshots = slices.DeleteFunc(scan.snapshots, func(s *walpb.Snapshot) bool { return s.GetIndex() > scan.commit })
+	for _, s := range scan.snapshots {
+		// A snapshot from the leader voids the entries that it disagrees with, but they stay in the file.
+		if term := scan.termAt(s.GetIndex()); term != 0 && term != s.GetTerm() {
+			scan.contiguousFrom = max(scan.contiguousFrom, s.GetIndex())
+		}
+	}
 	if newest := scan.snapshot(); newest.GetIndex() > scan.last.Index || newest.GetTerm() > scan.last.Term {
 		scan.last = bootstrap.Position{Term: newest.GetTerm(), Index: newest.GetIndex()}
 		scan.contiguousFrom, scan.changes = newest.GetIndex(), nil
@@ -64,6 +72,16 @@ func scanLog(segments []segment) (*logScan, error) {
 		return scan, badLog("it ends at entry %d, but %d were committed", scan.last.Index, scan.commit)
 	}
 	return scan, nil
+}
+
+// termAt is zero for an index before the entries that were read.
+func (s *logScan) termAt(index uint64) uint64 {
+	for _, first := range slices.Backward(s.terms) {
+		if first.Index <= index {
+			return first.Term
+		}
+	}
+	return 0
 }
 
 // snapshot is the newest one, or nil.
@@ -118,9 +136,13 @@ func (s *logScan) entry(entry *raftpb.Entry) error {
 	case index <= s.last.Index:
 		s.overwrites = append(s.overwrites, overwrite{s.entries, index})
 		s.changes = slices.DeleteFunc(s.changes, func(c change) bool { return c.index >= index })
+		s.terms = slices.DeleteFunc(s.terms, func(first bootstrap.Position) bool { return first.Index >= index })
 	}
 	s.entries++
 	s.last = bootstrap.Position{Term: entry.GetTerm(), Index: index}
+	if s.termAt(index) != s.last.Term {
+		s.terms = append(s.terms, s.last)
+	}
 	if entry.GetType() != raftpb.EntryConfChange {
 		return nil
 	}

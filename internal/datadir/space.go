@@ -29,22 +29,31 @@ func Free(path string) (int64, error) {
 	return int64(stat.Bavail) * int64(stat.Bsize), nil //nolint:unconvert // the field types differ between platforms
 }
 
+// ErrNoRoom is wrapped by every refusal for lack of space.
+var ErrNoRoom = errors.New("not enough room")
+
 // NeedRoom fails unless path has that many bytes free.
 func NeedRoom(path string, bytes int64) error {
 	free, err := Free(path)
 	if err == nil && free < bytes {
-		return fmt.Errorf("%s has %s free and needs %s: enlarge the volume, or delete a set-aside copy that you no longer want",
-			path, humanize.IBytes(uint64(free)), humanize.IBytes(uint64(bytes)))
+		return fmt.Errorf("%w: %s has %s free and needs %s: enlarge the volume, or delete a set-aside copy that you no longer want",
+			ErrNoRoom, path, humanize.IBytes(uint64(free)), humanize.IBytes(uint64(bytes)))
 	}
 	return err
 }
 
 // NeedRoomForMember fails unless a database of that size and a new log fit beside what is there.
 func (d Dir) NeedRoomForMember(database int64) error {
-	if d.WALPath == "" {
-		database += LogRoom
+	logParent := filepath.Dir(d.WAL())
+	if d.WALPath == "" || !onAnotherVolume(d.Path, logParent) {
+		return NeedRoom(d.Path, database+LogRoom)
 	}
-	return NeedRoom(d.Path, database)
+	return errors.Join(NeedRoom(d.Path, database), NeedRoom(logParent, LogRoom))
+}
+
+func onAnotherVolume(a, b string) bool {
+	var first, second unix.Stat_t
+	return unix.Stat(a, &first) == nil && unix.Stat(b, &second) == nil && first.Dev != second.Dev
 }
 
 // CheckWritable fails if etcd could not write its files. It changes nothing.
@@ -73,7 +82,7 @@ func (d Dir) SweepTemporary() error {
 			err = errors.Join(err, os.Remove(filepath.Join(d.Snap(), name)))
 		}
 	}
-	return errors.Join(err, d.with(discardSuffix).removeAll(), d.DropStaging())
+	return errors.Join(err, d.with(discardSuffix).removeAll(), d.DropStaging(), d.SweepScratch())
 }
 
 // LeavingRoom fails a copy of unknown size before it fills the volume at path,

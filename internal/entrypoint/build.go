@@ -17,7 +17,7 @@ func (h *host) Build(ctx context.Context, plan bootstrap.Plan, cluster bootstrap
 	c, report := h.config, progress.Logged(h.log)
 	build := func(source recovery.Source) error {
 		history := recovery.History{Cluster: cluster, Seed: c.Self, Etcd: h.etcd.Version, Lossless: plan.Lossless, Reached: plan.Revision}
-		built, err := recovery.Build(ctx, c.Dir, source, history)
+		built, err := recovery.Build(ctx, c.Dir, source, history, report)
 		if err != nil {
 			return err
 		}
@@ -39,7 +39,7 @@ func (h *host) Build(ctx context.Context, plan bootstrap.Plan, cluster bootstrap
 		}
 		return h.buildFromVolume(aside, build)
 	case bootstrap.FromBackup:
-		return h.buildFromBackup(ctx, source, func(name string) error { return build(archive.Source(c, name, report)) })
+		return h.buildFromBackup(ctx, source, build)
 	case bootstrap.FromNothing:
 		return build(recovery.Nothing)
 	}
@@ -48,18 +48,21 @@ func (h *host) Build(ctx context.Context, plan bootstrap.Plan, cluster bootstrap
 
 func (h *host) buildFromVolume(from datadir.Dir, build func(recovery.Source) error) error {
 	// One copy is replayed into, and etcdutl restores that into another.
-	if db := from.Inspect(datadir.Options{}).Database; db != nil {
-		if err := h.config.Dir.NeedRoomForMember(2 * db.Size); err != nil {
-			return err
-		}
+	var size int64
+	if db, err := datadir.ReadDB(from.DB(), false); err == nil {
+		size = db.Size
+	}
+	if err := h.config.Dir.NeedRoomForMember(2 * size); err != nil {
+		return err
 	}
 	return build(recovery.Volume(from, progress.Logged(h.log)))
 }
 
 // buildFromBackup passes over a backup only on proof that it is bad, never because the store is slow.
-func (h *host) buildFromBackup(ctx context.Context, source bootstrap.Source, build func(name string) error) error {
+func (h *host) buildFromBackup(ctx context.Context, source bootstrap.Source, build func(recovery.Source) error) error {
+	report := progress.Logged(h.log)
 	if source.Exact {
-		return build(source.Name)
+		return build(archive.Source(h.config, source.Name, report))
 	}
 	store, err := archive.Open(h.config)
 	if err != nil {
@@ -79,7 +82,7 @@ func (h *host) buildFromBackup(ctx context.Context, source bootstrap.Source, bui
 		if b.Name != source.Name {
 			h.log.Warn(fmt.Sprintf("trying backup %s, taken %s", b.Name, b.Taken.UTC().Format(time.RFC3339)))
 		}
-		err := build(b.Name)
+		err := build(archive.Stored(h.config, b, report))
 		if !archive.IsBad(err) {
 			return err
 		}

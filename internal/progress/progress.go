@@ -51,6 +51,9 @@ func (m *Meter) Close() {
 }
 
 func amount(done, total int64) string {
+	if total <= 0 && done == 0 {
+		return "still working"
+	}
 	if total <= 0 {
 		return humanize.IBytes(uint64(done))
 	}

@@ -2,6 +2,7 @@
 package recovery
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -22,6 +23,7 @@ import (
 	"github.com/etcd-init/etcd-init/internal/config"
 	"github.com/etcd-init/etcd-init/internal/datadir"
 	"github.com/etcd-init/etcd-init/internal/failpoint"
+	"github.com/etcd-init/etcd-init/internal/progress"
 )
 
 // History is what the new cluster is to be.
@@ -45,7 +47,7 @@ type Result struct {
 }
 
 // Build makes a verified data directory in dir's staging place, and touches nothing else.
-func Build(ctx context.Context, dir datadir.Dir, source Source, history History) (result Result, err error) {
+func Build(ctx context.Context, dir datadir.Dir, source Source, history History, report progress.Reporter) (result Result, err error) {
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, dir.DropStaging())
@@ -61,15 +63,18 @@ func Build(ctx context.Context, dir datadir.Dir, source Source, history History)
 		return result, err
 	}
 	failpoint.Reach("build-copied")
-	if err := withBackend(scratch, func(be backend.Backend) error { return clearAlarms(quiet, be) }); err != nil {
-		return result, err
-	}
+	defer report("building and checking the data directory", 0).Close()
 	before, err := datadir.ReadDB(scratch, false)
 	if err != nil {
 		return result, err
 	}
-	if err := dir.NeedRoomForMember(before.Size); err != nil {
+	if err := cmp.Or(datadir.CheckVersion(before, history.Etcd), dir.NeedRoomForMember(before.Size), ctx.Err()); err != nil {
 		return result, err
+	}
+	if before.Alarmed {
+		if err := withBackend(scratch, func(be backend.Backend) error { return clearAlarms(quiet, be) }); err != nil {
+			return result, err
+		}
 	}
 	result = Result{SourceRevision: before.Revision, Revision: before.Revision, Database: staging.DB()}
 	var leap int64
@@ -77,7 +82,7 @@ func Build(ctx context.Context, dir datadir.Dir, source Source, history History)
 		result.Revision = revisionAfterLoss(max(before.Revision, history.Reached), time.Now())
 		leap = result.Revision - before.LastKey
 	}
-	if err := errors.Join(ctx.Err(), restore(scratch, staging, history, leap)); err != nil {
+	if err := restore(scratch, staging, history, leap); err != nil {
 		return result, err
 	}
 	return result, verify(staging, history, result.Revision)

@@ -1,6 +1,7 @@
 package recovery
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -32,7 +33,10 @@ func catch(err *error) {
 }
 
 func withBackend(path string, use func(backend.Backend) error) error {
-	be := backend.NewDefaultBackend(quiet, path)
+	settings := backend.DefaultBackendConfig(quiet)
+	// This is a scratch copy, and flushing it would double what a restore writes to disk.
+	settings.Path, settings.UnsafeNoFsync = path, true
+	be := backend.New(settings)
 	return errors.Join(use(be), be.Close())
 }
 
@@ -44,7 +48,9 @@ func Nothing(_ context.Context, path string) error {
 // Volume is the most that a stopped member's files hold: the database, and the whole log if it is sound.
 func Volume(dir datadir.Dir, report progress.Reporter) Source {
 	return func(ctx context.Context, path string) error {
+		checking := report("checking "+dir.Member(), 0)
 		contents := dir.Inspect(datadir.Options{Thorough: true})
+		checking.Close()
 		var applied uint64
 		var err error
 		switch {
@@ -53,11 +59,12 @@ func Volume(dir datadir.Dir, report progress.Reporter) Source {
 		case contents.Log != nil && (contents.Log.Whole || contents.State == bootstrap.Intact):
 			err = Nothing(ctx, path)
 		default:
-			err = fmt.Errorf("%s is %s, and holds no usable database: %s", dir.Member(), contents.State, contents.Detail)
+			err = fmt.Errorf("%s holds no usable data: %s", dir.Member(), cmp.Or(contents.Detail, "it is "+string(contents.State)))
 		}
 		if err != nil || contents.Log == nil || contents.State != bootstrap.Intact && !contents.Log.Whole {
 			return err
 		}
+		defer report("replaying the log", 0).Close()
 		return withBackend(path, func(be backend.Backend) error { return replay(quiet, be, dir, applied) })
 	}
 }

@@ -1,0 +1,32 @@
+package datadir
+
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// Two directory times tell whether etcd got as far as serving at its last start.
+// If not, Inspect reads everything, so damage that a glance misses costs one crash.
+// No decision rests on them. The times of etcd's own files cannot tell, because it
+// writes to them before it has read its keys.
+
+// NoteStart is called just before etcd starts.
+func (d Dir) NoteStart() {
+	touch(d.Path) // in case the clock has gone back
+	touch(d.Member())
+}
+
+// NoteServing is called once etcd has opened its files.
+func (d Dir) NoteServing() { touch(d.Path) }
+
+func touch(path string) { _ = unix.UtimesNanoAt(unix.AT_FDCWD, path, nil, 0) }
+
+func (d Dir) lastStartStalled() bool {
+	started, err := os.Stat(d.Member())
+	if err != nil {
+		return true
+	}
+	served, err := os.Stat(d.Path)
+	return err != nil || !served.ModTime().After(started.ModTime())
+}

@@ -1,0 +1,62 @@
+package recovery
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"os"
+	"testing"
+
+	"github.com/etcd-init/etcd-init/internal/boltfile"
+	"github.com/etcd-init/etcd-init/internal/bootstrap"
+	"github.com/etcd-init/etcd-init/internal/datadir"
+	"github.com/etcd-init/etcd-init/internal/progress"
+)
+
+var (
+	silent = progress.Logged(slog.New(slog.DiscardHandler))
+	seed   = bootstrap.Seat{Name: "a", URLs: []string{"http://127.0.0.1:2380"}}
+)
+
+func TestRevisionOfEachNewHistory(t *testing.T) {
+	dir := datadir.Dir{Path: t.TempDir()}
+	build := func(source Source, history History) int64 {
+		t.Helper()
+		history.Seed = seed
+		built, err := Build(t.Context(), dir, source, history, silent)
+		if err == nil {
+			_, err = dir.Install(false, someday)
+		}
+		got := dir.Inspect(datadir.Options{})
+		if err != nil || got.ClusterID != history.Cluster || !got.SoleVoter() || got.Database.Revision != built.Revision || got.Log.Whole {
+			t.Fatalf("built %+v (%v), and found %+v", built, err, got.Volume)
+		}
+		return built.Revision
+	}
+	const reached = 1 << 50
+	first := build(Nothing, History{Cluster: 1, Reached: reached})
+	if first < reached+leastLeap {
+		t.Errorf("another member had reached %d, and the new history starts at %d", reached, first)
+	}
+	if second := build(Volume(dir, silent), History{Cluster: 2, Lossless: true}); second != first {
+		t.Errorf("a lossless recovery went from %d to %d", first, second)
+	}
+	if third := build(Volume(dir, silent), History{Cluster: 3}); third < first+leastLeap {
+		t.Errorf("a lossy recovery went from %d only to %d", first, third)
+	}
+}
+
+func TestFailedBuildLeavesNothingBehind(t *testing.T) {
+	dir := datadir.Dir{Path: t.TempDir()}
+	notADatabase := Snapshot(func(_ context.Context, w io.Writer) error {
+		_, err := w.Write(make([]byte, 1<<16))
+		return err
+	})
+	if _, err := Build(t.Context(), dir, notADatabase, History{Cluster: 1, Seed: seed}, silent); !errors.Is(err, boltfile.ErrCorrupt) {
+		t.Errorf("got %v", err)
+	}
+	if left, _ := os.ReadDir(dir.Path); len(left) > 0 {
+		t.Errorf("it left %v", left)
+	}
+}
