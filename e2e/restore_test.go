@@ -112,7 +112,8 @@ func TestRestoreKilledAtEachStep(t *testing.T) {
 	m := lab.Started(t, lab.Options{Size: 1, Env: env}).Members[0]
 	m.Put("key", "saved")
 	save(m)
-	for _, steps := range [][]string{buildSteps, {"installed"}} {
+	// With no old data to move, the next run only renames after any of the last three.
+	for _, steps := range [][]string{{"announced", "build-copied", "built", "install-chosen", "exec"}, {"install-cleared"}, {"installed"}} {
 		lab.Wipe(m)
 		killed := failAtEach(m, steps)
 		m.Start()
