@@ -106,13 +106,21 @@ func TestOneOfTwoRecoversUnaskedAndWatchersCarryOn(t *testing.T) {
 	lost.Start()
 	killed()
 	survivor.WaitFor("no write is lost")
-	requireSuccessor(t, before, w.Verify())
+	recovered := c.WaitWhole()
+	requireSuccessor(t, before, recovered)
 	if next := resumeWatch(lost, seen); len(next.Events) == 0 || next.Events[0].Kv.GetModRevision() != seen+1 {
 		t.Fatalf("a watcher from revision %d got %v (%v)", seen, next.Events, next.Err())
 	}
 	if logs, _ := filepath.Glob(survivor.Files().WAL() + ".*"); len(logs) != 1 || !strings.Contains(logs[0], "set-aside") {
 		t.Fatalf("beside the log lie %v", logs)
 	}
+
+	// This time the survivor's log begins with a snapshot that it received.
+	w.WaitForMore()
+	lab.Wipe(survivor)
+	lab.Must(t, os.RemoveAll(survivor.Files().WAL()))
+	survivor.Start()
+	requireSuccessor(t, recovered, w.Verify())
 }
 
 func TestOldMajorityThatReturnsJoinsTheNewHistory(t *testing.T) {
