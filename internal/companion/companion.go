@@ -17,6 +17,7 @@ import (
 
 	"github.com/etcd-init/etcd-init/internal/config"
 	"github.com/etcd-init/etcd-init/internal/logging"
+	"github.com/etcd-init/etcd-init/internal/metrics"
 	"github.com/etcd-init/etcd-init/internal/process"
 )
 
@@ -28,6 +29,7 @@ type State struct {
 	Formed bool `json:"formed"`
 	// Problems holds the present failure of each duty that has one.
 	Problems map[string]string `json:"problems,omitempty"`
+	metrics.Upkeep
 }
 
 type companion struct {
@@ -60,6 +62,13 @@ func Run(ctx context.Context, c *config.Config, log *slog.Logger, etcd int) erro
 	go self.repeat(ctx, "pruning", self.formed, self.pruneSetAside)
 	if c.BackupURL != "" && c.BackupInterval > 0 {
 		go self.repeat(ctx, "backup", self.formed, (&scheduler{companion: self}).pass)
+	}
+	if c.Defrag {
+		go self.repeat(ctx, "defragmentation", self.formed, (&defragmenter{companion: self}).pass)
+	}
+	if c.MetricsListen != "" {
+		go self.repeat(ctx, "metrics", nil, self.serveMetrics)
+		go self.repeat(ctx, "comparison", self.formed, (&comparer{companion: self}).pass)
 	}
 	<-ctx.Done()
 	return nil

@@ -34,6 +34,7 @@ func (s *scheduler) pass(ctx context.Context) (time.Duration, error) {
 		}
 	}
 	if err != nil {
+		s.update(func(state *State) { state.BackupFailures++ })
 		return retry, fmt.Errorf("the scheduled backup failed: %w", err)
 	}
 	return min(early, interval), nil
@@ -57,6 +58,7 @@ func (s *scheduler) untilDue(ctx context.Context, interval time.Duration) (time.
 	if err != nil || !found {
 		return 0, err
 	}
+	s.update(func(state *State) { state.LastBackup = newest.Taken })
 	// After a rollback, the newest backup holds what was rolled back.
 	if cluster, _, _ := s.config.Dir.Identity(); cluster.Succeeds(bootstrap.ID(newest.ClusterID)) {
 		return 0, nil
@@ -97,6 +99,7 @@ func (s *scheduler) save(ctx context.Context, interval time.Duration) error {
 		if err != nil {
 			return err
 		}
+		s.update(func(state *State) { state.LastBackup = saved.Taken })
 		s.log.Info(fmt.Sprintf("saved backup %s (revision %d, %s)", saved.Name, saved.Revision, humanize.IBytes(uint64(saved.Size))),
 			"backup", saved.Name, "pruned", saved.Pruned)
 		if saved.PruneError != "" {

@@ -22,6 +22,12 @@ type Settings struct {
 	Bootstrap    string `env:"ETCDINIT_BOOTSTRAP, default=auto"`
 	SetAsideKeep Count  `env:"ETCDINIT_SET_ASIDE_KEEP, default=2"`
 
+	MetricsListen   ListenAddress `env:"ETCDINIT_METRICS_LISTEN"`
+	Defrag          Switch        `env:"ETCDINIT_DEFRAG, default=yes"`
+	DefragWindow    Window        `env:"ETCDINIT_DEFRAG_WINDOW"`
+	DefragThreshold Size          `env:"ETCDINIT_DEFRAG_THRESHOLD, default=100Mi"`
+	UpgradeGuard    Switch        `env:"ETCDINIT_UPGRADE_GUARD, default=yes"`
+
 	ClientCAFile     string `env:"ETCDINIT_CLIENT_CA_FILE"`
 	ClientCertFile   string `env:"ETCDINIT_CLIENT_CERT_FILE"`
 	ClientKeyFile    string `env:"ETCDINIT_CLIENT_KEY_FILE"`

@@ -19,6 +19,7 @@ import (
 	"github.com/etcd-init/etcd-init/internal/companion"
 	"github.com/etcd-init/etcd-init/internal/config"
 	"github.com/etcd-init/etcd-init/internal/failpoint"
+	"github.com/etcd-init/etcd-init/internal/metrics"
 	"github.com/etcd-init/etcd-init/internal/process"
 )
 
@@ -32,6 +33,10 @@ func (h *host) Start(ctx context.Context, plan bootstrap.Plan) error {
 		start.Token = rand.Text() // a fresh cluster ID, so that no old member mistakes it for its own
 	case bootstrap.StartJoined:
 		start.Members = joinerSeats(c.Self, plan.Members)
+	case bootstrap.StartAgain:
+		if err := h.guard.Restart(ctx, h.observer.Contents(false)); err != nil {
+			return err
+		}
 	default:
 	}
 	renewed, err := certs.RenewAutomatic(c, time.Now())
@@ -48,6 +53,7 @@ func (h *host) Start(ctx context.Context, plan bootstrap.Plan) error {
 	if launch.Env[config.ProcessVariable], err = process.Record(config.ParseEnv(os.Environ()), c.Args); err != nil {
 		return err
 	}
+	launch.Env[metrics.StartVariable] = metrics.Start{Action: h.decided.Action, At: time.Now()}.String()
 	h.close()
 	// From here a signal must end the process, not be swallowed by the exec.
 	signal.Reset(syscall.SIGTERM, syscall.SIGINT)

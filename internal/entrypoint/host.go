@@ -14,29 +14,36 @@ import (
 	"github.com/etcd-init/etcd-init/internal/membership"
 	"github.com/etcd-init/etcd-init/internal/observe"
 	"github.com/etcd-init/etcd-init/internal/peers"
+	"github.com/etcd-init/etcd-init/internal/upgrade"
 )
 
 // host is the real World.
 type host struct {
 	*reporter
-	config   *config.Config
-	etcd     config.Binary
-	observer *observe.Observer
-	changer  *membership.Changer
-	server   *peers.Server
-	claim    *os.File
-	swept    bool
+	config      *config.Config
+	etcd        config.Binary
+	observer    *observe.Observer
+	changer     *membership.Changer
+	server      *peers.Server
+	claim       *os.File
+	swept       bool
+	guard       *upgrade.Guard
+	stopMetrics func()
 	// badBackups are proven unusable, and not fetched again.
 	badBackups map[string]error
 }
 
 func newHost(c *config.Config, etcd config.Binary, log *slog.Logger) *host {
-	return &host{reporter: &reporter{log: log}, config: c, etcd: etcd, observer: observe.New(c, etcd.Version),
+	observer := observe.New(c, etcd.Version)
+	return &host{reporter: &reporter{log: log}, config: c, etcd: etcd, observer: observer, guard: upgrade.NewGuard(c, etcd, observer.Peers, log),
 		changer: membership.NewChanger(c), badBackups: map[string]error{}}
 }
 
 func (h *host) close() {
 	h.changer.Close()
+	if h.stopMetrics != nil {
+		h.stopMetrics()
+	}
 	if h.server != nil {
 		h.server.Close()
 		h.server = nil
@@ -100,6 +107,9 @@ func route(plan bootstrap.Plan) membership.Route {
 
 // checkRoom comes before any change, so that a member which cannot finish joining does not begin.
 func (h *host) checkRoom(ctx context.Context, plan bootstrap.Plan) error {
+	if err := h.guard.Join(ctx, plan.Cluster, plan.Members); err != nil {
+		return err
+	}
 	size, err := h.changer.DatabaseSize(ctx, route(plan))
 	if err != nil {
 		return err

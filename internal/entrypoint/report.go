@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
@@ -12,6 +13,7 @@ import (
 	"github.com/etcd-init/etcd-init/internal/bootstrap"
 	"github.com/etcd-init/etcd-init/internal/logging"
 	"github.com/etcd-init/etcd-init/internal/observe"
+	"github.com/etcd-init/etcd-init/internal/upgrade"
 )
 
 // A wait shorter than this is part of a normal start, and not worth a line.
@@ -25,6 +27,8 @@ type reporter struct {
 	stuck     string
 	since     time.Time
 	throttle  logging.Throttle
+	// advised means that the present wait comes with advice for a person.
+	advised atomic.Bool
 }
 
 func (r *reporter) Report(facts bootstrap.Facts, plan bootstrap.Plan, failure error) {
@@ -36,6 +40,7 @@ func (r *reporter) Report(facts bootstrap.Facts, plan bootstrap.Plan, failure er
 		r.waiting(facts, plan)
 	case plan.Step != bootstrap.Announce && !continues(r.decided, plan):
 		r.decided, r.stuck = plan, ""
+		r.advised.Store(false)
 		r.log.Info(string(plan.Action)+": "+plan.Reason, "action", plan.Action, "reason", plan.Reason)
 	}
 }
@@ -49,7 +54,9 @@ func continues(decided, plan bootstrap.Plan) bool {
 // blockedPlan words a step that failed as the wait that it is.
 func blockedPlan(plan bootstrap.Plan, failure error) bootstrap.Plan {
 	blocked := bootstrap.Plan{Action: bootstrap.Wait, Reason: fmt.Sprintf("cannot %s yet: %v", plan.Action, failure)}
-	switch {
+	switch refusal, refused := errors.AsType[*upgrade.Refusal](failure); {
+	case refused:
+		blocked.Advice = refusal.Advice
 	case !errors.Is(failure, rpctypes.ErrUnhealthy) && !errors.Is(failure, rpctypes.ErrMemberNotEnoughStarted):
 	case len(plan.Silent) > 0:
 		blocked.Reason = fmt.Sprintf("cluster %s accepts no new member without %s", plan.Cluster, bootstrap.List(plan.Silent))
@@ -65,6 +72,7 @@ func (r *reporter) waiting(facts bootstrap.Facts, plan bootstrap.Plan) {
 		r.since = r.lookBegan
 	}
 	r.stuck = plan.Reason
+	r.advised.Store(plan.Advice != "")
 	now, table := time.Now(), observe.Table(facts)
 	if now.Sub(r.since) < noticeableWait || !r.throttle.Allow(fmt.Sprint(plan.Reason, settled(facts)), now) {
 		return

@@ -28,6 +28,8 @@ func Run(ctx context.Context, c *config.Config, log *slog.Logger) error {
 	if err := host.checkPassword(); err != nil {
 		return err
 	}
+	host.warnAboutFilesystem()
+	host.serveMetrics(ctx)
 	loop := NewLoop(host)
 	var pace pacer
 	for {

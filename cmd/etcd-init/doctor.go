@@ -1,0 +1,37 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/etcd-init/etcd-init/internal/config"
+	"github.com/etcd-init/etcd-init/internal/doctor"
+	"github.com/etcd-init/etcd-init/internal/logging"
+	"github.com/etcd-init/etcd-init/internal/status"
+)
+
+func doctorCommand(env config.Env) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Find what is wrong with a cluster, even one that says it is healthy",
+		Args:  beforeDash(cobra.NoArgs),
+	}
+	maxKeys := cmd.Flags().Uint32("max-keys", 2_000_000, "read the sizes of at most `N` keys, or with 0 of none")
+	output := outputFlag(cmd)
+	cmd.RunE = withSource(env, cmd, func(ctx context.Context, source status.Source) error {
+		result := doctor.Examine(ctx, source, doctor.Options{MaxKeys: int64(*maxKeys), Progress: func(step string) {
+			if term.IsTerminal(int(os.Stderr.Fd())) {
+				fmt.Fprintln(os.Stderr, logging.Printable(step)+"...")
+			}
+		}})
+		if err := report(output, result, func() { result.Print(printer(env)) }); err != nil || result.Clean() {
+			return err
+		}
+		return errReported
+	})
+	return cmd
+}

@@ -1,0 +1,48 @@
+package main
+
+import (
+	"context"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/etcd-init/etcd-init/internal/config"
+	"github.com/etcd-init/etcd-init/internal/maintain"
+	"github.com/etcd-init/etcd-init/internal/status"
+)
+
+func maintainCommand(env config.Env) *cobra.Command {
+	var options maintain.Options
+	cmd := &cobra.Command{
+		Use:   "maintain",
+		Short: "Compact, defragment one member at a time and clear the space alarm, or rebuild a member",
+		Args:  beforeDash(cobra.NoArgs),
+	}
+	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "only show what would be done")
+	cmd.Flags().BoolVar(&options.Compact, "compact", false, "discard all history, not only what is older than the configured retention")
+	cmd.Flags().BoolVar(&options.AllowPause, "allow-pause", false, "also defragment a member that the cluster cannot spare, which pauses it")
+	rebuild := cmd.Flags().String("rebuild", "", "have this `MEMBER` set its data aside and copy the majority's, and do nothing else")
+	output := outputFlag(cmd)
+	cmd.RunE = withMember(env, func(ctx context.Context, m member, _ []string) error {
+		rebuilding := cmd.Flags().Changed("rebuild")
+		if rebuilding && (options.Compact || options.AllowPause) {
+			return config.Invalid("--rebuild", "it goes with neither --compact nor --allow-pause")
+		}
+		shown := printer(env)
+		if *output == "json" {
+			shown = status.Printer{Out: os.Stderr}
+		}
+		session := maintain.NewSession(m.Config, options, func(line string) { shown.Line(0, "%s", line) })
+		var err error
+		if rebuilding {
+			err = session.Rebuild(ctx, *rebuild)
+		} else {
+			err = session.Reclaim(ctx)
+		}
+		if reportErr := report(output, session.Result(err), func() {}); err == nil {
+			return reportErr
+		}
+		return err
+	})
+	return cmd
+}

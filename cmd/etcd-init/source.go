@@ -1,0 +1,92 @@
+package main
+
+import (
+	"context"
+	"net/url"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/etcd-init/etcd-init/internal/config"
+	"github.com/etcd-init/etcd-init/internal/status"
+)
+
+// outside holds the flags, named as etcdctl's are, that point a command at any etcd.
+type outside struct {
+	endpoints     []string
+	ca, cert, key string
+	skipVerify    bool
+}
+
+// withSource adapts a command that looks at this member's cluster, or at the one that --endpoints names.
+func withSource(env config.Env, cmd *cobra.Command, run func(context.Context, status.Source) error) func(*cobra.Command, []string) error {
+	var o outside
+	flags := cmd.Flags()
+	flags.StringSliceVar(&o.endpoints, "endpoints", nil, "look at any etcd through these client `URLS`, as root if ETCD_ROOT_PASSWORD is set")
+	flags.StringVar(&o.ca, "cacert", "", "with --endpoints: trust this CA `FILE`")
+	flags.StringVar(&o.cert, "cert", "", "with --endpoints: show this certificate `FILE`")
+	flags.StringVar(&o.key, "key", "", "with --endpoints: the key `FILE` of --cert")
+	flags.BoolVar(&o.skipVerify, "insecure-skip-tls-verify", false, "with --endpoints: do not verify the members' certificates")
+	return func(cmd *cobra.Command, args []string) error {
+		if flags.Changed("endpoints") {
+			source, err := o.source(env)
+			if err != nil {
+				return err
+			}
+			return run(cmd.Context(), source)
+		}
+		if o.secure() {
+			return config.Invalid("--endpoints", "the TLS flags need it; beside a member, its own settings are used")
+		}
+		return withMember(env, func(ctx context.Context, m member, _ []string) error {
+			return run(ctx, status.Source{Config: m.Config})
+		})(cmd, args)
+	}
+}
+
+func (o outside) secure() bool { return o.ca != "" || o.cert != "" || o.key != "" || o.skipVerify }
+
+func (o outside) source(env config.Env) (status.Source, error) {
+	var source status.Source
+	if len(o.endpoints) == 0 {
+		return source, config.Invalid("--endpoints", "it is empty")
+	}
+	for i, endpoint := range o.endpoints {
+		endpoint = strings.TrimSpace(endpoint)
+		if bare := !strings.Contains(endpoint, "://"); bare && o.secure() {
+			endpoint = "https://" + endpoint
+		} else if bare {
+			endpoint = "http://" + endpoint
+		}
+		u, err := url.Parse(endpoint)
+		if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.User != nil || u.Hostname() == "" || u.Port() == "" {
+			return source, config.Invalid("--endpoints", "item %d is not a URL such as https://host:2379", i+1)
+		}
+		source.Endpoints = append(source.Endpoints, u.Scheme+"://"+u.Host)
+	}
+	for _, file := range [][2]string{{"--cacert", o.ca}, {"--cert", o.cert}, {"--key", o.key}} {
+		if _, err := os.Stat(file[1]); file[1] != "" && err != nil {
+			return source, config.Invalid(file[0], "%v", err)
+		}
+	}
+	if (o.cert == "") != (o.key == "") {
+		return source, config.Invalid("--cert and --key", "give both or neither")
+	}
+	var err error
+	source.Config, err = config.Load(config.Env{
+		"ETCD_ROOT_PASSWORD": env["ETCD_ROOT_PASSWORD"], "ETCD_ROOT_PASSWORD_FILE": env["ETCD_ROOT_PASSWORD_FILE"],
+		"ETCDINIT_CLIENT_CA_FILE": o.ca, "ETCDINIT_CLIENT_CERT_FILE": o.cert, "ETCDINIT_CLIENT_KEY_FILE": o.key,
+		"ETCDINIT_CLIENT_SKIP_VERIFY": strconv.FormatBool(o.skipVerify),
+	}, nil)
+	if err != nil {
+		return source, err
+	}
+	return source, source.Config.CheckCertificates()
+}
+
+func printer(env config.Env) status.Printer {
+	return status.Printer{Out: os.Stdout, Terminal: term.IsTerminal(int(os.Stdout.Fd())) && env["NO_COLOR"] == "" && env["TERM"] != "dumb"}
+}

@@ -1,0 +1,62 @@
+package companion
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"time"
+
+	"github.com/etcd-init/etcd-init/internal/maintain"
+	"github.com/etcd-init/etcd-init/internal/membership"
+	"github.com/etcd-init/etcd-init/internal/status"
+)
+
+const (
+	fragmentationPoll = 10 * time.Second
+	// A refused attempt costs each member a login, so attempts thin out to this.
+	slowestDefragmentRetry = 10 * time.Minute
+	// The leader waits this long for followers that may have no room, or have the duty switched off.
+	leaderPatience = 10 * time.Minute
+)
+
+// defragmenter gives this member's free pages back to the filesystem.
+type defragmenter struct {
+	*companion
+	dueSince time.Time
+}
+
+func (d *defragmenter) pass(ctx context.Context) (time.Duration, error) {
+	if !d.due(ctx) {
+		d.dueSince = time.Time{}
+		return fragmentationPoll, nil
+	}
+	if d.dueSince.IsZero() {
+		d.dueSince = time.Now()
+	}
+	defer debug.FreeOSMemory()
+	waited := time.Since(d.dueSince)
+	retry := min(max(waited/4, time.Second), slowestDefragmentRetry)
+	session := maintain.NewSession(d.config, maintain.Options{}, func(line string) { d.log.Info("upkeep: " + line) })
+	switch err := session.DefragmentSelf(ctx, waited > leaderPatience); {
+	case errors.Is(err, maintain.ErrNotNow), errors.Is(err, membership.ErrBusy):
+		return retry, nil
+	case err != nil:
+		return max(retry, time.Minute), fmt.Errorf("this member was not defragmented: %w", err)
+	}
+	d.update(func(s *State) { s.Defragmentations++ })
+	d.log.Info("defragmented this member")
+	d.dueSince = time.Time{}
+	return time.Minute, nil
+}
+
+// due asks etcd only about a file that is large enough.
+func (d *defragmenter) due(ctx context.Context) bool {
+	threshold := int64(d.config.DefragThreshold)
+	if file, err := os.Stat(d.config.Dir.DB()); err != nil || file.Size() < threshold || !d.config.DefragWindow.Contains(time.Now()) {
+		return false
+	}
+	samples, err := status.SampleOwn(ctx, d.config)
+	return err == nil && maintain.Fragmented(int64(samples.Value(status.DatabaseSize)), int64(samples.Value(status.DatabaseInUse)), threshold)
+}

@@ -1,0 +1,33 @@
+package companion
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/etcd-init/etcd-init/internal/metrics"
+	"github.com/etcd-init/etcd-init/internal/process"
+)
+
+// serveMetrics returns early only if the port is taken.
+func (c *companion) serveMetrics(ctx context.Context) (time.Duration, error) {
+	stop, err := metrics.Serve(ctx, c.config, c.reading)
+	if err != nil {
+		return time.Second, err
+	}
+	defer stop()
+	c.update(func(s *State) { delete(s.Problems, "metrics") })
+	<-ctx.Done()
+	return 0, nil
+}
+
+func (c *companion) reading() metrics.Reading {
+	state := c.update(func(*State) {})
+	r := metrics.Reading{State: metrics.Starting, Upkeep: state.Upkeep, Failing: slices.Collect(maps.Keys(state.Problems)),
+		Start: metrics.ParseStart(process.Variable(c.etcd, metrics.StartVariable))}
+	if state.Formed {
+		r.State = metrics.Running
+	}
+	return r
+}

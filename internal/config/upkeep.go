@@ -1,0 +1,73 @@
+package config
+
+import (
+	"fmt"
+	"net"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// ListenAddress is a host and a port. The empty one means not to listen.
+type ListenAddress string
+
+// EnvDecode implements envconfig.Decoder.
+func (a *ListenAddress) EnvDecode(value string) error {
+	if value == "" {
+		return nil
+	}
+	host, port, err := net.SplitHostPort(value)
+	if number, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil || number == 0 || !isBindable(host) {
+		return fmt.Errorf("%q is not an address and a port, such as :2382 or 127.0.0.1:2382", value)
+	}
+	*a = ListenAddress(value)
+	return nil
+}
+
+// Size is a positive number of bytes.
+type Size int64
+
+// EnvDecode implements envconfig.Decoder.
+func (s *Size) EnvDecode(value string) error {
+	if value == "" {
+		return nil
+	}
+	n, err := ParseSize(value)
+	if err == nil && n <= 0 {
+		err = fmt.Errorf("%q is not more than zero", value)
+	}
+	*s = Size(n)
+	return err
+}
+
+// Window is a part of each day in UTC, which may span midnight. The zero value is the whole day.
+type Window struct{ from, until time.Duration }
+
+// EnvDecode implements envconfig.Decoder.
+func (w *Window) EnvDecode(value string) error {
+	if value == "" {
+		return nil
+	}
+	first, second, _ := strings.Cut(value, "-")
+	from, fromErr := time.Parse("15:04", strings.TrimSpace(first))
+	until, untilErr := time.Parse("15:04", strings.Replace(strings.TrimSpace(second), "24:00", "00:00", 1))
+	if fromErr != nil || untilErr != nil || from.Equal(until) {
+		return fmt.Errorf("%q is not two different times in UTC, such as 02:00-04:00", value)
+	}
+	*w = Window{sinceMidnight(from), sinceMidnight(until)}
+	return nil
+}
+
+// Contains reports whether the window is open at that time.
+func (w Window) Contains(t time.Time) bool {
+	now := sinceMidnight(t)
+	if w.from < w.until {
+		return w.from <= now && now < w.until
+	}
+	return now >= w.from || now < w.until
+}
+
+func sinceMidnight(t time.Time) time.Duration {
+	hour, minute, _ := t.UTC().Clock()
+	return time.Duration(hour)*time.Hour + time.Duration(minute)*time.Minute
+}

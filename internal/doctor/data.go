@@ -1,0 +1,51 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/etcd-init/etcd-init/internal/bootstrap"
+	"github.com/etcd-init/etcd-init/internal/status"
+)
+
+func (e *exam) checkData(ctx context.Context) {
+	for _, alarm := range e.Cluster.Alarms {
+		if alarm.Kind == status.Corrupt {
+			e.findCorruptAlarm(alarm)
+		}
+	}
+	e.Progress("comparing the members' data")
+	comparison, err := e.source.Compare(ctx, e.Cluster, status.Hashes)
+	if err != nil {
+		e.miss("whether the members hold the same data: %v", err)
+		return
+	}
+	e.Comparison = &comparison
+	if left := e.Cluster.Select(func(m *status.Member) bool { return m.Votes() && !m.Reachable() }); len(left) > 0 {
+		e.miss("the data of %s was not compared with the others'", status.Names(left))
+	}
+	for _, odd := range comparison.Odd {
+		e.find(Problem, "diverged", odd,
+			fmt.Sprintf("%s has caught up, yet holds other data than %s: %s", odd, bootstrap.List(comparison.Majority), comparison.Evidence()),
+			fmt.Sprintf("run `etcd-init maintain --rebuild %s` beside another member, which keeps the odd data set aside", odd))
+	}
+	if comparison.Differ && comparison.Majority == nil {
+		e.find(Problem, "diverged", "", "the members hold different data, and no majority agrees: "+comparison.Evidence(),
+			"start any missing member and look again; otherwise save the member that you trust with `etcd-init backup save -`, and run `etcd-init recover --from` with that")
+	}
+	if e.config != nil && e.config.RootPassword.IsSet() && !comparison.Copies[0].AuthOn {
+		e.find(Problem, "auth-off", "", e.config.RootPassword.String()+" is set, but auth is off, so anybody who reaches the port can read and write",
+			"once every client has a login, run `etcd-init ctl auth enable`; the log says if etcd-init tried and failed")
+	}
+}
+
+func (e *exam) findCorruptAlarm(alarm status.Alarm) {
+	m := e.Cluster.Find(func(m *status.Member) bool { return m.ID == alarm.Member && m.Role != "" })
+	if m == nil {
+		e.find(Problem, "corrupt-alarm", "", "etcd refuses writes because of a corruption alarm that names no present member",
+			"rebuild any member that is named as diverged, then run `etcd-init ctl alarm disarm`")
+		return
+	}
+	e.find(Problem, "corrupt-alarm", m.Name, "etcd refuses writes because it found that the data of "+m.Name+" differs",
+		fmt.Sprintf("run `etcd-init maintain --rebuild %s` beside another member, which also clears the alarm", m.Name))
+}

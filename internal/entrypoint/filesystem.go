@@ -1,0 +1,15 @@
+package entrypoint
+
+import (
+	"github.com/etcd-init/etcd-init/internal/disk"
+	"github.com/etcd-init/etcd-init/internal/logging"
+)
+
+func (h *host) warnAboutFilesystem() {
+	for _, path := range []string{h.config.Dir.Path, h.config.Dir.WAL()} {
+		if filesystem, err := disk.Under(path); err == nil && filesystem.Remote {
+			h.log.Warn(filesystem.Warning(path), logging.AdviceKey, disk.Advice)
+			return
+		}
+	}
+}

@@ -1,0 +1,33 @@
+package metrics
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/etcd-init/etcd-init/internal/bootstrap"
+	"github.com/etcd-init/etcd-init/internal/config"
+)
+
+// StartVariable carries a Start in etcd's environment, where it outlives the exec and any companion.
+const StartVariable = config.Prefix + "STARTED"
+
+// Start is how and when etcd was started.
+type Start struct {
+	Action bootstrap.Action
+	At     time.Time
+}
+
+func (s Start) String() string {
+	return string(s.Action) + "@" + strconv.FormatInt(s.At.UnixMilli(), 10)
+}
+
+// ParseStart returns the zero Start for anything that String did not write.
+func ParseStart(text string) Start {
+	action, at, _ := strings.Cut(text, "@")
+	milliseconds, err := strconv.ParseInt(at, 10, 64)
+	if err != nil {
+		return Start{}
+	}
+	return Start{Action: bootstrap.Action(action), At: time.UnixMilli(milliseconds)}
+}

@@ -1,0 +1,118 @@
+package status
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/etcd-init/etcd-init/internal/archive"
+	"github.com/etcd-init/etcd-init/internal/bootstrap"
+	"github.com/etcd-init/etcd-init/internal/config"
+	"github.com/etcd-init/etcd-init/internal/observe"
+	"github.com/etcd-init/etcd-init/internal/peers"
+)
+
+// Source is a cluster to look at.
+type Source struct {
+	Config *config.Config
+	// Endpoints, if any, are client URLs of any etcd. Config then holds only the credentials.
+	Endpoints []string
+}
+
+// Inside reports whether the command runs beside a member, whose settings and volume it can read.
+func (s Source) Inside() bool { return len(s.Endpoints) == 0 }
+
+// Look asks every member at once. What does not answer in time is reported as missing.
+func (s Source) Look(ctx context.Context) *Cluster {
+	c := &Cluster{}
+	if s.Inside() {
+		s.lookFromInside(ctx, c)
+	} else {
+		s.lookFromOutside(ctx, c)
+	}
+	// The shorter name first puts etcd-2 before etcd-10.
+	slices.SortStableFunc(c.Members, func(a, b *Member) int { return cmp.Or(len(a.Name)-len(b.Name), cmp.Compare(a.Name, b.Name)) })
+	c.settle()
+	return c
+}
+
+const storeTimeout = 10 * time.Second
+
+// LookWithBackup also asks the backup store, if there is one.
+func (s Source) LookWithBackup(ctx context.Context) *Cluster {
+	if !s.Inside() || s.Config.BackupURL == "" {
+		return s.Look(ctx)
+	}
+	var newest *Backup
+	var err error
+	var asking sync.WaitGroup
+	asking.Go(func() { newest, err = s.newestBackup(ctx) })
+	c := s.Look(ctx)
+	asking.Wait()
+	if c.Backup = newest; err != nil {
+		c.Missing = append(c.Missing, "the backup store: "+err.Error())
+	}
+	return c
+}
+
+func (s Source) newestBackup(ctx context.Context) (*Backup, error) {
+	store, err := archive.Open(s.Config)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	newest, found, err := store.Newest(ctx)
+	switch {
+	case err != nil:
+		return nil, err
+	case !found || newest.Problem != "":
+		return &Backup{}, nil
+	}
+	return &Backup{Name: newest.Name, Taken: newest.Taken}, nil
+}
+
+func (s Source) lookFromInside(ctx context.Context, c *Cluster) {
+	observer := observe.New(s.Config, nil)
+	facts := observer.Everything(ctx)
+	var asking sync.WaitGroup
+	for i, p := range append([]bootstrap.Peer{facts.Self}, facts.Peers...) {
+		m := fromPeer(p)
+		m.Self = i == 0
+		c.Members = append(c.Members, m)
+		asking.Go(func() {
+			s.measureVolume(ctx, m)
+			if m.State != bootstrap.Serving {
+				return
+			}
+			if s.measure(ctx, m); m.Version != "" {
+				return
+			}
+			if versions, err := observer.Peers.Versions(ctx, p.URLs[0]); err == nil {
+				m.Version = versions.Server.String()
+			}
+		})
+	}
+	asking.Wait()
+}
+
+func fromPeer(p bootstrap.Peer) *Member {
+	m := &Member{Name: p.Name, ID: p.Volume.MemberID, Cluster: p.Volume.ClusterID, State: p.State, Live: p.Live, Stray: !p.Configured,
+		entry: bootstrap.Member{PeerURLs: p.URLs}, list: p.Volume.Members}
+	switch p.State {
+	case bootstrap.Serving:
+		if i := slices.IndexFunc(m.list, func(e bootstrap.Member) bool { return e.ID == m.ID }); i >= 0 {
+			m.entry.Learner, m.endpoints = m.list[i].Learner, peers.ClientEndpoints(m.list[i])
+		}
+	case bootstrap.Waiting:
+		m.Detail = cmp.Or(p.Reason, "etcd is not running") + "; " + p.Summary()
+		m.SetAside = new(len(p.Volume.SetAside))
+	case bootstrap.Silent:
+		if m.Detail = p.Summary(); p.Cause != "" && p.Cause != m.Detail {
+			m.Detail += "; " + p.Cause
+		}
+	}
+	return m
+}

@@ -1,0 +1,169 @@
+package status
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/etcd-init/etcd-init/internal/bootstrap"
+	"github.com/etcd-init/etcd-init/internal/logging"
+)
+
+// Report is a cluster with the answer to "can I lose this member now?" for each of its members.
+type Report struct {
+	*Cluster
+	CanLose map[string]Loss `json:"canLose"`
+}
+
+// Loss says whether a member's pod, and its volume, can be lost now.
+type Loss struct {
+	Pod    Answer `json:"pod"`
+	Volume Answer `json:"volume"`
+}
+
+// Report adds the answers.
+func (c *Cluster) Report() Report {
+	r := Report{Cluster: c, CanLose: map[string]Loss{}}
+	for _, m := range c.Members {
+		r.CanLose[m.Name] = Loss{Pod: c.CanSpare(m), Volume: c.CanLoseVolume(m)}
+	}
+	return r
+}
+
+// Colour is an ANSI colour.
+type Colour int
+
+// The colours.
+const (
+	Red    Colour = 31
+	Green  Colour = 32
+	Yellow Colour = 33
+)
+
+// Printer writes lines for a person, in colour if Terminal is set.
+type Printer struct {
+	Out      io.Writer
+	Terminal bool
+}
+
+// Line prints one line, in a colour unless that is zero. Text from a member cannot drive the terminal.
+func (p Printer) Line(colour Colour, format string, args ...any) {
+	text := strings.TrimRight(logging.Printable(fmt.Sprintf(format, args...)), " ")
+	if p.Terminal && colour != 0 {
+		text = fmt.Sprintf("\x1b[%dm%s\x1b[0m", colour, text)
+	}
+	fmt.Fprintln(p.Out, text)
+}
+
+// Size prints a number of bytes.
+func Size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
+
+// Print writes the table, what is wrong or missing, and the answers for this member.
+func (r Report) Print(p Printer) {
+	switch {
+	case r.Quorum && r.Voters == 0:
+		p.Line(Yellow, "The cluster has a quorum, but its member list is not known.")
+	case r.Quorum:
+		p.Line(0, "Cluster %s has a quorum: %d of %d voters are healthy.", r.ID, len(r.Select((*Member).Healthy)), r.Voters)
+	case r.ID != 0:
+		p.Line(Red, "Cluster %s has no proven quorum.", r.ID)
+	default:
+		p.Line(Red, "No member shows a cluster.")
+	}
+	p.Line(0, "")
+	r.printTable(p)
+	p.Line(0, "")
+	for _, m := range r.Members {
+		if m.Detail != "" {
+			p.Line(Yellow, "%s is %s: %s", m.Name, m.State, m.Detail)
+		} else if m.Cluster != r.ID && m.Cluster != 0 {
+			p.Line(Red, "%s serves another cluster, %s", m.Name, m.Cluster)
+		}
+	}
+	for _, alarm := range r.Alarms {
+		p.Line(Red, "Member %s has raised %s, so writes are refused: run `etcd-init doctor`.", alarm.Member, alarm.Kind)
+	}
+	for _, missing := range r.Missing {
+		p.Line(Yellow, "Not known: %s", missing)
+	}
+	if r.Backup != nil && r.Backup.Name != "" {
+		p.Line(0, "Last backup: %s (%s)", r.Backup.Name, humanize.Time(r.Backup.Taken))
+	} else if r.Backup != nil {
+		p.Line(Yellow, "Last backup: none")
+	}
+	if self := r.Self(); self != nil {
+		loss := r.CanLose[self.Name]
+		p.Line(loss.Pod.colour(), "Can I lose this pod now? %s", loss.Pod)
+		p.Line(loss.Volume.colour(), "Can I lose its volume now? %s", loss.Volume)
+	}
+}
+
+func (a Answer) colour() Colour {
+	if a.Yes {
+		return Green
+	}
+	return Red
+}
+
+// printTable pads by itself, since tabwriter would count the colour codes.
+func (r Report) printTable(p Printer) {
+	rows := [][]string{{"MEMBER", "STATE", "ROLE", "VERSION", "REVISION", "LAG", "SIZE", "ALARMS", "SET ASIDE", "CAN LOSE"}}
+	colours := []Colour{0}
+	for _, m := range r.Members {
+		rows, colours = append(rows, r.row(m)), append(colours, m.colour())
+	}
+	widths := make([]int, len(rows[0]))
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], utf8.RuneCountInString(cell))
+		}
+	}
+	for n, row := range rows {
+		var line strings.Builder
+		for i, cell := range row {
+			fmt.Fprintf(&line, "%-*s  ", widths[i], cmp.Or(cell, "-"))
+		}
+		p.Line(colours[n], "%s", line.String())
+	}
+}
+
+func (m *Member) colour() Colour {
+	switch {
+	case m.State == bootstrap.Silent || len(m.Alarms) > 0:
+		return Red
+	case !m.Healthy():
+		return Yellow
+	}
+	return Green
+}
+
+func (r Report) row(m *Member) []string {
+	name, state, aside, canLose := m.Name, string(m.State), "?", "nothing"
+	var revision, lag, size string
+	if m.Self {
+		name += " (this one)"
+	}
+	if m.State == bootstrap.Serving && !m.Live {
+		state = "no quorum"
+	}
+	if m.Numbers != nil {
+		revision, lag, size = strconv.FormatInt(m.Revision, 10), strconv.FormatUint(m.Lag, 10), Size(m.Size)
+		if m.Quota > 0 {
+			size += fmt.Sprintf(" of %s (%d%%)", Size(m.Quota), 100*m.Size/m.Quota)
+		}
+	}
+	if m.SetAside != nil {
+		aside = strconv.Itoa(*m.SetAside)
+	}
+	if loss := r.CanLose[m.Name]; loss.Volume.Yes {
+		canLose = "pod, volume"
+	} else if loss.Pod.Yes {
+		canLose = "pod"
+	}
+	return []string{name, state, string(m.Role), m.Version, revision, lag, size, strings.Join(m.Alarms, ","), aside, canLose}
+}
