@@ -61,7 +61,7 @@ func TestEveryVolumeLostIsRestoredByOneMember(t *testing.T) {
 		c.Start()
 		if !s.auto {
 			requireWaiting(t, c.Members[2], "backup "+saved.Name+" may lose")
-			requireText(t, c.Members[2].MustRun("recover", "--yes"), saved.Name, "Every write since")
+			requireText(t, c.Members[2].MustRun("recover", "--yes"), saved.Name, "Every write since", "It was taken", "If it proves bad")
 		}
 		c.WaitWhole()
 		w.WaitForMore()
@@ -252,6 +252,7 @@ func TestRollBackARunningClusterFromStandardInput(t *testing.T) {
 	seen := m.Put("key", "a mistake")
 
 	requireFailure(t, m.RunWithInput(strings.NewReader(saved[:len(saved)/2]), "recover", "--yes", "--from", "-"), "nothing was changed")
+	requireText(t, m.RunWithInput(strings.NewReader(saved), "recover", "--dry-run", "--from", "-").Stdout, "The cluster is working now", "dry run")
 	requireValue(t, m, "key", "a mistake")
 	requireNoCrash(t, c.Members...)
 

@@ -123,21 +123,6 @@ func backupToVerify(ctx context.Context, c *config.Config, args []string) (backu
 	if config.IsLocation(info.Name) {
 		return info, archive.Source(c, info.Name, progress.Shown(os.Stderr)), c.CheckBackupName("backup verify", info.Name)
 	}
-	store, err := archive.Open(c)
-	if err != nil {
-		return info, nil, err
-	}
-	backups, err := store.List(ctx)
-	if err != nil {
-		return info, nil, err
-	}
-	for _, b := range backups {
-		if info.Name == "" || b.Name == info.Name {
-			return b, archive.Stored(c, b, progress.Shown(os.Stderr)), nil
-		}
-	}
-	if info.Name == "" {
-		return info, nil, errors.New("there is no backup in " + store.Location())
-	}
-	return info, nil, fmt.Errorf("%s has no backup called %s: `etcd-init backup list` shows the names, and a file needs its absolute path", store.Location(), info.Name)
+	info, err := archive.Lookup(ctx, c, info.Name)
+	return info, archive.Stored(c, info, progress.Shown(os.Stderr)), err
 }

@@ -35,6 +35,8 @@ func backupSaveCommand(env config.Env) *cobra.Command {
 			return saveToStore(ctx, m.Config, output)
 		case term.IsTerminal(int(os.Stdout.Fd())):
 			return config.Invalid("backup save -", "standard output is a terminal: redirect it to a file, and run kubectl exec without -t")
+		case *volume && *aside == "" && m.process.Started:
+			return config.Invalid("--volume", "this member's etcd is running: leave the flag out to save from the cluster")
 		case offline:
 			return suggestScratch(archive.Export(ctx, m.Config, *aside, *scratch, os.Stdout, meter))
 		}

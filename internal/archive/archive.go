@@ -62,15 +62,27 @@ func find(ctx context.Context, c *config.Config, name string) error {
 		}
 		return object.Close()
 	}
+	_, err := Lookup(ctx, c, name)
+	return err
+}
+
+// Lookup describes the backup of that name in the store or, with no name, the newest.
+func Lookup(ctx context.Context, c *config.Config, name string) (backup.Info, error) {
 	store, err := Open(c)
 	if err != nil {
-		return err
+		return backup.Info{}, err
 	}
 	all, err := store.List(ctx)
-	if err == nil && !slices.ContainsFunc(all, func(b backup.Info) bool { return b.Name == name }) {
-		return fmt.Errorf("%s has no backup called %s: %w", store.Location(), name, backup.ErrNotFound)
+	i := slices.IndexFunc(all, func(b backup.Info) bool { return name == "" || b.Name == name })
+	switch {
+	case err != nil:
+		return backup.Info{}, err
+	case i >= 0:
+		return all[i], nil
+	case name == "":
+		return backup.Info{}, errors.New("there is no backup in " + store.Location())
 	}
-	return err
+	return backup.Info{}, fmt.Errorf("%s has no backup called %s: `etcd-init backup list` shows the names, and a file needs its absolute path", store.Location(), name)
 }
 
 // Source is a backup in the store by name, or any backup or plain snapshot by path or URL. It is only read.

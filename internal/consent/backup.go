@@ -7,6 +7,10 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/etcd-init/etcd-init/internal/archive"
 	"github.com/etcd-init/etcd-init/internal/bootstrap"
@@ -15,6 +19,31 @@ import (
 )
 
 const standardInput = "-"
+
+const lookupTimeout = 10 * time.Second
+
+// backupRisks adds what the name of a backup does not say.
+func (s Session) backupRisks(ctx context.Context, facts bootstrap.Facts, source bootstrap.Source) []string {
+	if source.Kind != bootstrap.FromBackup {
+		return nil
+	}
+	var risks []string
+	if !config.IsLocation(source.Name) {
+		ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+		defer cancel()
+		// Perhaps only another member can see it.
+		if b, err := archive.Lookup(ctx, s.Config, source.Name); err == nil {
+			risks = append(risks, fmt.Sprintf("It was taken %s, at %s.", humanize.Time(b.Taken), b.Taken.UTC().Format(time.RFC3339)))
+		}
+	}
+	if !source.Exact {
+		risks = append(risks, "If it proves bad, the newest good one is used. To rule that out, name it with --from.")
+	}
+	if facts.Self.Live || slices.ContainsFunc(facts.Peers, func(p bootstrap.Peer) bool { return p.Live }) {
+		risks = append(risks, "The cluster is working now. It stops, and serves nobody until the backup is restored.")
+	}
+	return risks
+}
 
 // askAboutBackup restores the backup once first, so that no healthy cluster is stopped for one that turns out to be bad.
 func (s Session) askAboutBackup(ctx context.Context, name, location string) (Result, error) {

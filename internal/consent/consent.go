@@ -92,6 +92,7 @@ func (s Session) ask(ctx context.Context, request bootstrap.Request, held string
 	if err != nil {
 		return result, err
 	}
+	proposal.Risks = append(proposal.Risks, s.backupRisks(ctx, facts, proposal.Consent.Source)...)
 	result.Summary, result.Risks, result.Consent = proposal.Summary, append([]string{}, proposal.Risks...), proposal.Consent
 	s.show(proposal, held)
 	if s.DryRun {

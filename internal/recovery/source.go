@@ -58,6 +58,8 @@ func Volume(dir datadir.Dir, report progress.Reporter) Source {
 			applied, err = contents.DB.Applied, copyDatabase(ctx, contents.DB, path, report)
 		case contents.Log != nil && (contents.Log.Whole || contents.State == bootstrap.Intact):
 			err = Nothing(ctx, path)
+		case contents.State == bootstrap.Unavailable:
+			err = fmt.Errorf("cannot read %s now: %s", dir.Member(), contents.Detail)
 		default:
 			err = fmt.Errorf("%s holds no usable data: %s", dir.Member(), cmp.Or(contents.Detail, "it is "+string(contents.State)))
 		}
