@@ -30,12 +30,15 @@ BENCH ?= .
 bench: lab
 	go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m ./e2e/bench
 
-# A fixed number of runs for each target, so that it takes about as long everywhere.
-FUZZ_RUNS ?= 2000
+# A fixed number of mutations of each target's seeds. Coverage guidance would
+# recompile all of etcd, so keep that for a long run: go test -fuzz NAME PACKAGE
+FUZZ_RUNS ?= 3000
 fuzz:
 	@grep -rEo --include='*_test.go' '^func Fuzz\w+' cmd internal | sed 's|/[^/]*:func | |' | while read -r package target; do \
 		echo "$$package $$target"; \
-		go test ./$$package -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZ_RUNS)x -fuzzminimizetime 20x || exit 1; \
+		go test -c -o bin/fuzz/$$package.test ./$$package && cd $$package && \
+		$(CURDIR)/bin/fuzz/$$package.test -test.run '^$$' -test.fuzz "^$$target\$$" -test.fuzztime $(FUZZ_RUNS)x \
+			-test.fuzzminimizetime 20x -test.fuzzcachedir $(CURDIR)/bin/fuzz/corpus && cd $(CURDIR) || exit 1; \
 	done
 
 lint: bin/golangci-lint
