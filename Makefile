@@ -5,7 +5,7 @@ GO_BUILD := CGO_ENABLED=0 go build -trimpath -ldflags='-s -w'
 # The end-to-end tests mostly wait, so several share a core.
 PARALLEL ?= 8
 
-.PHONY: build lab demo test unit e2e fuzz bench lint clean
+.PHONY: build lab demo test unit e2e e2e-kube fuzz bench lint clean
 
 build:
 	$(GO_BUILD) -o bin/etcd-init ./cmd/etcd-init
@@ -19,11 +19,15 @@ demo: build bin/etcd-3.6/etcd
 
 test: unit e2e
 
-unit: $(ETCD)
+unit: $(ETCD) bin/helm
 	go test $$(go list ./... | grep -v /e2e)
 
 e2e: lab
 	go test -count=1 -timeout 20m -parallel $(PARALLEL) ./e2e
+
+# Drains nodes of the cluster in KUBECONFIG. See docs/testing.md.
+e2e-kube: bin/helm
+	go test -count=1 -timeout 3h -tags kube -v -run '$(RUN)' ./e2e/kube
 
 # BENCH narrows the run, as in BENCH=Restart.
 BENCH ?= .
@@ -55,4 +59,8 @@ bin/etcd-%/etcd: tools/etcd-%/go.mod tools/etcd-%/go.sum
 
 bin/golangci-lint: tools/golangci-lint/go.mod tools/golangci-lint/go.sum
 	cd tools/golangci-lint && $(GO_BUILD) -o ../../$@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint
+	touch $@
+
+bin/helm: tools/helm/go.mod tools/helm/go.sum
+	cd tools/helm && $(GO_BUILD) -o ../../$@ helm.sh/helm/v4/cmd/helm
 	touch $@

@@ -73,7 +73,7 @@ func newRoot(env config.Env) (*cobra.Command, *bool) {
 	root.AddCommand(
 		runCommand(env), planCommand(env), recoverCommand(env), backupCommand(env), ctlCommand(env), probeCommand(env),
 		statusCommand(env), doctorCommand(env), maintainCommand(env),
-		companionCommand(env), versionCommand(),
+		prestopCommand(env), poststartCommand(env), installCommand(), companionCommand(env), versionCommand(),
 	)
 	return root, ran
 }

@@ -100,7 +100,7 @@ func (p Peer) Summary() string {
 	switch {
 	case p.Unborn:
 		return "has never had a volume"
-	case p.unseenLeftover() && len(p.URLs) > 0:
+	case p.unseenLeftover() && p.Cause == "":
 		return "is beyond the replica count, but its claim may hold data"
 	case p.State == Silent:
 		return p.Cause

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/etcd-init/etcd-init/internal/config"
+	"github.com/etcd-init/etcd-init/internal/kube"
 	"github.com/etcd-init/etcd-init/internal/logging"
 	"github.com/etcd-init/etcd-init/internal/metrics"
 	"github.com/etcd-init/etcd-init/internal/process"
@@ -54,6 +55,7 @@ func Run(ctx context.Context, c *config.Config, log *slog.Logger, etcd int) erro
 	defer listener.Close()
 	ctx, cancel := process.Lifetime(ctx, etcd)
 	defer cancel()
+	log, _ = kube.NewEvents(ctx, c, log)
 	self := &companion{config: c, log: log, etcd: etcd, voting: make(chan struct{}), formed: make(chan struct{}),
 		state: State{Problems: map[string]string{}}}
 	go self.answer(listener)
@@ -70,6 +72,7 @@ func Run(ctx context.Context, c *config.Config, log *slog.Logger, etcd int) erro
 		go self.repeat(ctx, "metrics", nil, self.serveMetrics)
 		go self.repeat(ctx, "comparison", self.formed, (&comparer{companion: self}).pass)
 	}
+	go self.repeat(ctx, "memory", self.voting, shedMemory)
 	<-ctx.Done()
 	return nil
 }

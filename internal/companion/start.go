@@ -22,14 +22,15 @@ import (
 const Command = "companion"
 
 // Start starts the companion of the process that is, or is about to be, etcd.
-func Start(c *config.Config, etcd int, stderr *os.File) error {
+// handover is added to its environment.
+func Start(c *config.Config, etcd int, stderr *os.File, handover ...string) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
 	command := exec.Command(self)
 	command.Args = append([]string{"etcd-init", Command, strconv.Itoa(etcd), "--"}, c.Args...)
-	command.Env = c.Env.Pairs()
+	command.Env = append(c.Env.Pairs(), handover...)
 	if stderr != nil {
 		command.Stderr = stderr
 	}

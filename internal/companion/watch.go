@@ -61,7 +61,7 @@ func (w *watcher) pass(ctx context.Context) (time.Duration, error) {
 		w.noteFormed()
 	}
 	glance := w.stopIfDue(ctx, self)
-	err := errors.Join(w.recordAddress(ctx, self, self.Volume.Members[i]), w.promoteOthers(ctx, glance))
+	err := errors.Join(w.recordAddress(ctx, self, self.Volume.Members[i]), w.promoteOthers(ctx, glance), w.finishScaleIn(ctx, glance), w.obeyHold(ctx, glance))
 	if err == nil {
 		w.changer.Close()
 	}

@@ -27,9 +27,11 @@ type Config struct {
 	Args []string
 	Etcd *Options
 
-	Self    bootstrap.Seat
-	Members []bootstrap.Seat
-	Dir     datadir.Dir
+	Self bootstrap.Seat
+	// Members is what the settings state. In a StatefulSet the API may know better.
+	Members     []bootstrap.Seat
+	StatefulSet *StatefulSet
+	Dir         datadir.Dir
 
 	ListenPeerURLs, ListenClientURLs, ClientURLs []string
 	PeerTLS, ClientTLS                           TLS

@@ -112,6 +112,9 @@ func (c *Config) loadMembers() error {
 	if err != nil {
 		return err
 	}
+	if c.Service != "" {
+		return c.loadStatefulSet(advertised)
+	}
 	c.Self.Name = cmp.Or(o.Get("name"), "default")
 	if strings.ContainsAny(c.Self.Name, ",=") {
 		return Invalid(o.Label("name"), "%q cannot stand in a member list, because of its comma or equals sign", c.Self.Name)

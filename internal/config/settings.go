@@ -21,6 +21,12 @@ type Settings struct {
 	Recovery     string `env:"ETCDINIT_RECOVERY, default=safe"`
 	Bootstrap    string `env:"ETCDINIT_BOOTSTRAP, default=auto"`
 	SetAsideKeep Count  `env:"ETCDINIT_SET_ASIDE_KEEP, default=2"`
+	HoldFile     string `env:"ETCDINIT_HOLD_FILE"`
+
+	Service      string `env:"ETCDINIT_SERVICE"`
+	Replicas     Count  `env:"ETCDINIT_REPLICAS"`
+	ReplicasFile string `env:"ETCDINIT_REPLICAS_FILE"`
+	KubeAPI      Switch `env:"ETCDINIT_KUBE_API, default=yes"`
 
 	MetricsListen   ListenAddress `env:"ETCDINIT_METRICS_LISTEN"`
 	Defrag          Switch        `env:"ETCDINIT_DEFRAG, default=yes"`

@@ -19,6 +19,7 @@ import (
 	"github.com/etcd-init/etcd-init/internal/companion"
 	"github.com/etcd-init/etcd-init/internal/config"
 	"github.com/etcd-init/etcd-init/internal/failpoint"
+	"github.com/etcd-init/etcd-init/internal/kube"
 	"github.com/etcd-init/etcd-init/internal/metrics"
 	"github.com/etcd-init/etcd-init/internal/process"
 )
@@ -67,7 +68,7 @@ func (h *host) Start(ctx context.Context, plan bootstrap.Plan) error {
 }
 
 func (h *host) exec(launch config.Launch) error {
-	if err := companion.Start(h.config, os.Getpid(), os.Stderr); err != nil {
+	if err := companion.Start(h.config, os.Getpid(), os.Stderr, kube.HandoverVariable+"="+h.events.Handover()); err != nil {
 		h.log.Warn("could not start the companion; the next probe will try again: " + err.Error())
 	}
 	argv := append([]string{"etcd"}, launch.Args...)

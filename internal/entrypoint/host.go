@@ -2,6 +2,7 @@ package entrypoint
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"math/rand/v2"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"github.com/etcd-init/etcd-init/internal/config"
 	"github.com/etcd-init/etcd-init/internal/datadir"
 	"github.com/etcd-init/etcd-init/internal/failpoint"
+	"github.com/etcd-init/etcd-init/internal/kube"
 	"github.com/etcd-init/etcd-init/internal/membership"
 	"github.com/etcd-init/etcd-init/internal/observe"
 	"github.com/etcd-init/etcd-init/internal/peers"
@@ -29,6 +31,7 @@ type host struct {
 	swept       bool
 	guard       *upgrade.Guard
 	stopMetrics func()
+	events      *kube.Events
 	// badBackups are proven unusable, and not fetched again.
 	badBackups map[string]error
 }
@@ -149,6 +152,10 @@ func describeEntry(plan bootstrap.Plan, self bootstrap.Seat) string {
 }
 
 func (h *host) AddLearner(ctx context.Context, plan bootstrap.Plan) (bootstrap.ID, error) {
+	// etcd exits when a scale-in removes it, and the container may start again before the pod ends.
+	if set := h.config.StatefulSet; set != nil && h.observer.ScaledAway(ctx) {
+		return 0, fmt.Errorf("the StatefulSet %s has been scaled past this pod", set.Name)
+	}
 	if err := h.checkRoom(ctx, plan); err != nil {
 		return 0, err
 	}

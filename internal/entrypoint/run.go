@@ -10,6 +10,7 @@ import (
 
 	"github.com/etcd-init/etcd-init/internal/bootstrap"
 	"github.com/etcd-init/etcd-init/internal/config"
+	"github.com/etcd-init/etcd-init/internal/kube"
 )
 
 // Run returns only if the settings are bad, etcd cannot be started, or a signal ends the wait.
@@ -23,7 +24,9 @@ func Run(ctx context.Context, c *config.Config, log *slog.Logger) error {
 	}
 	ctx, release := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGINT)
 	defer release()
+	log, events := kube.NewEvents(ctx, c, log)
 	host := newHost(c, etcd, log)
+	host.events = events
 	defer host.close()
 	if err := host.checkPassword(); err != nil {
 		return err

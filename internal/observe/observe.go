@@ -19,6 +19,7 @@ type Observer struct {
 	Peers  *peers.Client
 	config *config.Config
 	etcd   *semver.Version
+	roster *roster
 
 	cluster, member bootstrap.ID
 	contents        datadir.Contents
@@ -30,7 +31,7 @@ type Observer struct {
 
 // New makes an observer. etcd is the version that would open the volume, if known.
 func New(c *config.Config, etcd *semver.Version) *Observer {
-	return &Observer{Peers: peers.NewClient(c), config: c, etcd: etcd}
+	return &Observer{Peers: peers.NewClient(c), config: c, etcd: etcd, roster: newRoster(c)}
 }
 
 // Examine reads the volume of a member whose etcd is not running. It never waits for the backup store.
@@ -40,6 +41,9 @@ func (o *Observer) Examine(ctx context.Context, thorough bool) bootstrap.Status 
 	status.Volume = o.Contents(thorough).Placed(c.Self, o.Configured())
 	if err := c.Dir.CheckWritable(); err != nil && status.Volume.State != bootstrap.Unavailable {
 		status.Volume = bootstrap.Volume{State: bootstrap.Unavailable, Detail: err.Error()}
+	}
+	if c.Held(c.Self.Name) {
+		status.Volume = bootstrap.Volume{State: bootstrap.Unavailable, Detail: c.HeldReason()}
 	}
 	if status.Volume.State != bootstrap.Intact {
 		known := o.knownSupplies(ctx)
@@ -58,20 +62,35 @@ func (o *Observer) Contents(thorough bool) datadir.Contents {
 }
 
 // Configured lists the members that there should be, this one included.
-func (o *Observer) Configured() []bootstrap.Seat { return o.config.Members }
+func (o *Observer) Configured() []bootstrap.Seat { return o.roster.now().seats }
 
 // Survey asks the peers, on behalf of self.
 func (o *Observer) Survey(ctx context.Context, self bootstrap.Peer, memory bootstrap.Memory, depth peers.Depth) bootstrap.Facts {
 	self.Configured = true
-	f := bootstrap.Facts{Self: self, Memory: memory, AutoRecovery: o.config.Recovery == "auto"}
-	for _, seat := range o.Configured() {
-		if seat.Name != self.Name {
-			f.Peers = append(f.Peers, bootstrap.Peer{Status: bootstrap.Status{Seat: seat}, Configured: true})
-		}
+	switch silent := o.silentOrdinals(); {
+	case self.Intent:
+		// Proof that a member has no volume counts only if it is newer than our intent.
+		o.roster.refresh(ctx, true, silent)
+	case self.State == bootstrap.Waiting || len(silent) > 0:
+		o.roster.refreshIfOlder(ctx, rosterWhileWaiting, true, silent)
+	default:
+		o.roster.refreshIfOlder(ctx, rosterWhileServing, false, nil)
 	}
+	roll := o.roster.now()
+	f := bootstrap.Facts{Self: self, Peers: roll.peers(self), Memory: memory, AutoRecovery: o.config.Recovery == "auto"}
 	f = o.Peers.Survey(ctx, f, depth)
 	o.timeSilences(f.Peers, time.Now())
+	f.Peers = roll.explain(self, f.Peers)
 	return f
+}
+
+func (o *Observer) silentOrdinals() (ordinals []int) {
+	for name := range o.silentSince {
+		if stem, ordinal, _ := config.SplitOrdinal(name); o.config.StatefulSet != nil && stem == o.config.StatefulSet.Name {
+			ordinals = append(ordinals, ordinal)
+		}
+	}
+	return ordinals
 }
 
 func (o *Observer) timeSilences(asked []bootstrap.Peer, now time.Time) {

@@ -46,6 +46,11 @@ func (o *Observer) WithLog(self peers.Answer) peers.Answer {
 
 // Everything is a whole look for a command, whether this member waits, serves or does not run.
 func (o *Observer) Everything(ctx context.Context) bootstrap.Facts {
+	var ordinals []int
+	for ordinal := range o.Configured() {
+		ordinals = append(ordinals, ordinal)
+	}
+	o.roster.refresh(ctx, true, ordinals)
 	self := o.Self(ctx)
 	switch self.State {
 	case bootstrap.Serving:

@@ -1,0 +1,37 @@
+# etcd-init with etcd, etcdctl and etcdutl. No shell, and any user ID works.
+ARG BUILD_IMAGE=docker.io/library/golang:1.26
+ARG BASE_IMAGE=gcr.io/distroless/static-debian12:nonroot
+
+FROM --platform=$BUILDPLATFORM ${BUILD_IMAGE} AS build
+# A minor version pinned under tools/ (3.5, 3.6 or 3.7), or an exact release of one, such as 3.6.17.
+ARG ETCD_VERSION=3.6
+ARG VERSION=dev
+ARG TARGETARCH
+ENV CGO_ENABLED=0 GOOS=linux GOARCH=${TARGETARCH}
+WORKDIR /src
+
+COPY tools/ tools/
+RUN minor="$(echo "${ETCD_VERSION}" | cut -d. -f1,2)" && cd "tools/etcd-${minor}" && \
+    if [ "${minor}" != "${ETCD_VERSION}" ]; then \
+      go get "go.etcd.io/etcd/server/v3@v${ETCD_VERSION}" "go.etcd.io/etcd/etcdctl/v3@v${ETCD_VERSION}" "go.etcd.io/etcd/etcdutl/v3@v${ETCD_VERSION}" && \
+      go mod tidy; \
+    fi && \
+    go build -trimpath -ldflags='-s -w' -o /out/etcd go.etcd.io/etcd/server/v3 && \
+    go build -trimpath -ldflags='-s -w' -o /out/ go.etcd.io/etcd/etcdctl/v3 go.etcd.io/etcd/etcdutl/v3
+
+COPY go.mod go.sum ./
+COPY cmd/ cmd/
+COPY internal/ internal/
+RUN go build -trimpath -ldflags="-s -w -X main.version=${VERSION}" -o /out/etcd-init ./cmd/etcd-init && \
+    mkdir -p /root-files/var/lib/etcd && chmod 0770 /root-files/var/lib/etcd
+
+FROM ${BASE_IMAGE}
+COPY --from=build /out/ /usr/local/bin/
+# A named volume takes its owner from here. Group 0 is what an arbitrary user ID gets.
+COPY --from=build --chown=1001:0 /root-files/var/lib/ /var/lib/
+ENV PATH=/usr/local/bin
+# etcd's default data directory is under the working directory, and so on the volume.
+WORKDIR /var/lib/etcd
+USER 1001:0
+EXPOSE 2379 2380
+ENTRYPOINT ["/usr/local/bin/etcd-init"]

@@ -1,0 +1,77 @@
+{{/* Template names are shared with a parent chart and its other dependencies, hence the prefix. */}}
+
+{{- define "etcd-init.name" -}}
+{{ .Values.nameOverride | default .Chart.Name | lower | trunc 63 | trimSuffix "-" }}
+{{- end }}
+
+{{/* A StatefulSet's name may have 52 characters. A longer one ends in a hash, so that two stay apart. */}}
+{{- define "etcd-init.fullname" -}}
+{{- $name := include "etcd-init.name" . -}}
+{{- $full := .Values.fullnameOverride | default (ternary .Release.Name (printf "%s-%s" .Release.Name $name) (eq .Release.Name $name)) | replace "." "-" -}}
+{{- if gt (len $full) 52 -}}
+{{ $full | trunc 43 | trimSuffix "-" }}-{{ sha256sum $full | trunc 8 }}
+{{- else -}}
+{{ $full }}
+{{- end -}}
+{{- end }}
+
+{{- define "etcd-init.domain" -}}
+{{ .Release.Namespace }}.svc.{{ (.Values.global).clusterDomain | default .Values.clusterDomain }}
+{{- end }}
+
+{{- define "etcd-init.headless" -}}
+{{ include "etcd-init.fullname" . }}-headless.{{ include "etcd-init.domain" . }}
+{{- end }}
+
+{{- define "etcd-init.clientScheme" -}}
+{{ ternary "https" "http" .Values.tls.client.enabled }}
+{{- end }}
+
+{{- define "etcd-init.clientURL" -}}
+{{ include "etcd-init.clientScheme" . }}://{{ include "etcd-init.fullname" . }}.{{ include "etcd-init.domain" . }}:{{ .Values.service.port }}
+{{- end }}
+
+{{- define "etcd-init.serviceAccount" -}}
+{{ .Values.serviceAccount.name | default (ternary (include "etcd-init.fullname" .) "default" .Values.serviceAccount.create) }}
+{{- end }}
+
+{{- define "etcd-init.selector" -}}
+app.kubernetes.io/name: {{ include "etcd-init.name" . | quote }}
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+app.kubernetes.io/component: etcd
+{{- end }}
+
+{{- define "etcd-init.labels" -}}
+{{- $own := dict "app.kubernetes.io/managed-by" .Release.Service "helm.sh/chart" (printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" | trunc 63) -}}
+{{ merge (include "etcd-init.selector" . | fromYaml) $own .Values.commonLabels | toYaml }}
+{{- end }}
+
+{{/* Takes the root, a suffix for the name, and optionally more labels. */}}
+{{- define "etcd-init.metadata" -}}
+{{- $root := index . 0 -}}
+name: {{ printf "%s%s" (include "etcd-init.fullname" $root) (index . 1) | quote }}
+namespace: {{ $root.Release.Namespace | quote }}
+labels:
+  {{- merge (dict) (slice . 2 | first | default dict) (include "etcd-init.labels" $root | fromYaml) | toYaml | nindent 2 }}
+{{- end }}
+
+{{- define "etcd-init.image" -}}
+{{- $image := .Values.image -}}
+{{- with (.Values.global).imageRegistry | default $image.registry }}{{ . }}/{{ end -}}
+{{ $image.repository }}
+{{- if $image.digest }}@{{ $image.digest }}{{ else }}:{{ $image.tag | default (printf "%s-etcd%s" .Chart.AppVersion .Values.etcdVersion) }}{{ end -}}
+{{- end }}
+
+{{- define "etcd-init.pullSecrets" -}}
+{{- range concat ((.Values.global).imagePullSecrets | default list) .Values.imagePullSecrets }}
+- name: {{ if kindIs "string" . }}{{ quote . }}{{ else }}{{ quote .name }}{{ end }}
+{{- end }}
+{{- end }}
+
+{{/* Takes the root and a class. */}}
+{{- define "etcd-init.storageClass" -}}
+{{- $global := (index . 0).Values.global | default dict -}}
+{{- with index . 1 | default $global.storageClass | default $global.defaultStorageClass -}}
+storageClassName: {{ ternary "" . (eq . "-") | quote }}
+{{- end -}}
+{{- end }}

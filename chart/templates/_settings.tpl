@@ -1,0 +1,164 @@
+{{/* A size such as 8Gi, 500M or 1073741824, in bytes. */}}
+{{- define "etcd-init.bytes" -}}
+{{- $text := include "etcd-init.text" . -}}
+{{- $units := dict "" 1 "k" 1e3 "K" 1e3 "M" 1e6 "G" 1e9 "T" 1e12 "Ki" 1024 "Mi" 1048576 "Gi" 1073741824 "Ti" 1099511627776 -}}
+{{ mulf (regexFind "^[0-9.]+" $text) (get $units (regexFind "[A-Za-z]*$" $text | trimSuffix "B")) | int64 }}
+{{- end }}
+
+{{/* A value as text. Helm reads every number as a float, and would print a large one with an exponent. */}}
+{{- define "etcd-init.text" -}}
+{{- if and (kindIs "float64" .) (eq (floor .) .) }}{{ int64 . }}{{ else }}{{ . }}{{ end -}}
+{{- end }}
+
+{{- define "etcd-init.quota" -}}
+{{- $volume := include "etcd-init.bytes" .Values.persistence.size | int64 -}}
+{{- if .Values.etcd.quota -}}
+{{- $quota := include "etcd-init.bytes" .Values.etcd.quota | int64 -}}
+{{- if and .Values.persistence.enabled (ge $quota $volume) -}}
+{{- fail "etcd.quota must be smaller than persistence.size, or the volume fills before etcd raises its alarm" -}}
+{{- end -}}
+{{ $quota }}
+{{- else -}}
+{{ min (div $volume 4) 8589934592 }}
+{{- end -}}
+{{- end }}
+
+{{/* Takes the root and "client" or "peer". */}}
+{{- define "etcd-init.tlsSecret" -}}
+{{- $root := index . 0 -}}
+{{- $port := index . 1 -}}
+{{- $given := (get $root.Values.tls $port).existingSecret -}}
+{{- if not (or $given $root.Values.tls.certManager.issuerRef) -}}
+{{- fail (printf "tls.%s.enabled needs tls.%s.existingSecret or tls.certManager.issuerRef" $port $port) -}}
+{{- end -}}
+{{ $given | default (printf "%s-%s-tls" (include "etcd-init.fullname" $root) $port) }}
+{{- end }}
+
+{{/* The variables that the values go into, as a container's env. */}}
+{{- define "etcd-init.settings" -}}
+{{- $v := .Values -}}
+{{- $env := dict
+  "ETCD_DATA_DIR" "/var/lib/etcd/data"
+  "ETCD_LISTEN_CLIENT_URLS" (printf "%s://0.0.0.0:2379" (include "etcd-init.clientScheme" .))
+  "ETCD_LISTEN_PEER_URLS" (printf "%s://0.0.0.0:2380" (ternary "https" "http" $v.tls.peer.enabled))
+  "ETCD_QUOTA_BACKEND_BYTES" (include "etcd-init.quota" .)
+  "ETCD_MAX_REQUEST_BYTES" (include "etcd-init.bytes" $v.etcd.maxRequestBytes)
+  "ETCD_AUTO_COMPACTION_MODE" $v.etcd.compaction.mode
+  "ETCD_AUTO_COMPACTION_RETENTION" $v.etcd.compaction.retention
+  "ETCD_LOG_FORMAT" $v.etcd.logFormat
+  "ETCDINIT_SERVICE" (include "etcd-init.headless" .)
+  "ETCDINIT_REPLICAS_FILE" "/etc/etcd-init/members/replicas"
+  "ETCDINIT_HOLD_FILE" "/etc/etcd-init/members/hold"
+  "ETCDINIT_KUBE_API" $v.rbac.create
+  "ETCDINIT_RECOVERY" $v.recovery
+  "ETCDINIT_BOOTSTRAP" $v.bootstrap
+  "ETCDINIT_RESTORE_FROM" $v.restore.from
+  "ETCDINIT_DEFRAG" (ternary "" "false" $v.defrag.enabled)
+  "ETCDINIT_DEFRAG_WINDOW" $v.defrag.window
+-}}
+{{- if $v.metrics.podMonitor.enabled -}}
+{{- $_ := merge $env (dict "ETCD_LISTEN_METRICS_URLS" "http://0.0.0.0:2381" "ETCDINIT_METRICS_LISTEN" ":2382") -}}
+{{- end -}}
+
+{{- if and $v.etcd.corruptionChecks (eq $v.etcdVersion "3.5") -}}
+{{- $_ := merge $env (dict "ETCD_EXPERIMENTAL_INITIAL_CORRUPT_CHECK" "true" "ETCD_EXPERIMENTAL_COMPACT_HASH_CHECK_ENABLED" "true") -}}
+{{- else if $v.etcd.corruptionChecks -}}
+{{- $_ := set $env "ETCD_FEATURE_GATES" "InitialCorruptCheck=true,CompactHashCheck=true" -}}
+{{- end -}}
+
+{{- if and $v.auth.rootPassword $v.auth.existingSecret -}}
+{{- fail "set auth.rootPassword or auth.existingSecret, not both" -}}
+{{- else if or $v.auth.rootPassword $v.auth.existingSecret -}}
+{{- $_ := set $env "ETCD_ROOT_PASSWORD_FILE" "/etc/etcd-init/auth/password" -}}
+{{- end -}}
+{{- if eq $v.auth.token.type "jwt" -}}
+{{- $_ := required "auth.token.type jwt needs auth.token.existingSecret" $v.auth.token.existingSecret -}}
+{{- $_ := set $env "ETCD_AUTH_TOKEN" (printf "jwt,priv-key=/etc/etcd-init/token/key.pem,sign-method=%s,ttl=%s" $v.auth.token.signMethod $v.auth.token.ttl) -}}
+{{- end -}}
+
+{{- if $v.tls.client.enabled -}}
+{{- $dir := "/etc/etcd-init/client-tls/" -}}
+{{- $_ := merge $env (dict "ETCD_CERT_FILE" (print $dir "tls.crt") "ETCD_KEY_FILE" (print $dir "tls.key") "ETCDINIT_CLIENT_CA_FILE" (print $dir "ca.crt")) -}}
+{{- if $v.tls.client.mutual -}}
+{{- $_ := merge $env (dict "ETCD_TRUSTED_CA_FILE" (print $dir "ca.crt") "ETCD_CLIENT_CERT_AUTH" "true") -}}
+{{- end -}}
+{{- else if or $v.tls.client.mutual $v.tls.client.existingSecret -}}
+{{- fail "tls.client has settings, but tls.client.enabled is false" -}}
+{{- end -}}
+{{- if $v.tls.peer.enabled -}}
+{{- $dir := "/etc/etcd-init/peer-tls/" -}}
+{{- $_ := merge $env (dict "ETCD_PEER_CERT_FILE" (print $dir "tls.crt") "ETCD_PEER_KEY_FILE" (print $dir "tls.key") "ETCD_PEER_TRUSTED_CA_FILE" (print $dir "ca.crt") "ETCD_PEER_CLIENT_CERT_AUTH" "true") -}}
+{{- else if $v.tls.peer.existingSecret -}}
+{{- fail "tls.peer has settings, but tls.peer.enabled is false" -}}
+{{- end -}}
+
+{{- $backup := $v.backup -}}
+{{- if and $backup.s3.url $backup.claim.enabled -}}
+{{- fail "backups go to backup.s3.url or to backup.claim, not both" -}}
+{{- else if and $backup.claim.existingClaim (not $backup.claim.enabled) -}}
+{{- fail "backup.claim.existingClaim is set, but backup.claim.enabled is false" -}}
+{{- else if or $backup.s3.url $backup.claim.enabled -}}
+{{- $_ := set $env "ETCDINIT_BACKUP_URL" ($backup.s3.url | default "file:///var/lib/etcd-backups") -}}
+{{- $_ := set $env "ETCDINIT_BACKUP_INTERVAL" $backup.interval -}}
+{{- $_ := set $env "ETCDINIT_BACKUP_KEEP" $backup.keep -}}
+{{- $_ := set $env "ETCDINIT_BACKUP_KEEP_FOR" $backup.keepFor -}}
+{{- $_ := set $env "ETCDINIT_CLUSTER_NAME" $backup.clusterName -}}
+{{- end -}}
+{{- $_ := merge $env (dict
+  "ETCDINIT_S3_ENDPOINT" $backup.s3.endpoint
+  "ETCDINIT_S3_REGION" $backup.s3.region
+  "ETCDINIT_S3_PATH_STYLE" (ternary "true" "" $backup.s3.pathStyle)
+  "ETCDINIT_BACKUP_RECIPIENTS" (join "," $backup.encryption.recipients)) -}}
+{{- if $backup.s3.existingSecret -}}
+{{- $_ := merge $env (dict "ETCDINIT_S3_ACCESS_KEY_FILE" "/etc/etcd-init/s3/access-key" "ETCDINIT_S3_SECRET_KEY_FILE" "/etc/etcd-init/s3/secret-key") -}}
+{{- end -}}
+{{- if $backup.s3.caSecret }}{{ $_ := set $env "ETCDINIT_S3_CA_FILE" "/etc/etcd-init/s3-ca/ca.crt" }}{{ end -}}
+{{- if $backup.encryption.existingSecret }}{{ $_ := set $env "ETCDINIT_BACKUP_IDENTITY_FILE" "/etc/etcd-init/age/identity" }}{{ end -}}
+
+{{- range $option, $value := $v.etcd.options -}}
+{{- if has $option (list "name" "data-dir" "initial-cluster" "initial-advertise-peer-urls" "advertise-client-urls" "listen-peer-urls" "config-file") -}}
+{{- fail (printf "etcd.options.%s is set by the chart, and changing it would separate the members from their data" $option) -}}
+{{- end -}}
+{{- $name := print "ETCD_" ($option | replace "-" "_" | upper) -}}
+{{- if and (eq $option "feature-gates") (hasKey $env $name) }}{{ $value = print (get $env $name) "," $value }}{{ end -}}
+{{- $_ := set $env $name $value -}}
+{{- end -}}
+{{- range $v.extraEnv }}{{ $_ := unset $env .name }}{{ end -}}
+
+{{- range $name, $value := $env -}}
+{{- with include "etcd-init.text" $value }}
+{{- /* Doubled, because Kubernetes expands $(NAME) in a value. */}}
+- name: {{ $name }}
+  value: {{ replace "$" "$$" . | quote }}
+{{- end -}}
+{{- end -}}
+{{- end }}
+
+{{/* The Secrets to mount under /etc/etcd-init, by directory. */}}
+{{- define "etcd-init.secrets" -}}
+{{- $v := .Values -}}
+{{- if or $v.auth.rootPassword $v.auth.existingSecret }}
+auth:
+  secretName: {{ $v.auth.existingSecret | default (print (include "etcd-init.fullname" .) "-auth") | quote }}
+  items: [{key: {{ ternary "password" $v.auth.existingSecretKey (empty $v.auth.existingSecret) | quote }}, path: password}]
+{{- end }}
+{{- if eq $v.auth.token.type "jwt" }}
+token:
+  secretName: {{ $v.auth.token.existingSecret | quote }}
+  items: [{key: {{ $v.auth.token.existingSecretKey | quote }}, path: key.pem}]
+{{- end }}
+{{- range $port := list "client" "peer" }}
+{{- if (get $v.tls $port).enabled }}
+{{ $port }}-tls:
+  secretName: {{ include "etcd-init.tlsSecret" (list $ $port) | quote }}
+{{- end }}
+{{- end }}
+{{- range $dir, $name := dict "s3" $v.backup.s3.existingSecret "s3-ca" $v.backup.s3.caSecret "age" $v.backup.encryption.existingSecret }}
+{{- if $name }}
+{{ $dir }}:
+  secretName: {{ $name | quote }}
+  # A member with its data must start even when a backup's Secret is missing.
+  optional: true
+{{- end }}
+{{- end }}
+{{- end }}

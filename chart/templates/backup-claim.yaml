@@ -1,0 +1,18 @@
+{{- $claim := .Values.backup.claim }}
+{{- if and $claim.enabled (not $claim.existingClaim) }}
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  {{- include "etcd-init.metadata" (list . "-backups") | nindent 2 }}
+  # Backups must outlive the release, whichever tool removes it.
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
+spec:
+  accessModes: {{ toJson $claim.accessModes }}
+  resources:
+    requests:
+      storage: {{ include "etcd-init.text" $claim.size | quote }}
+  {{- include "etcd-init.storageClass" (list . $claim.storageClass) | nindent 2 }}
+{{- end }}

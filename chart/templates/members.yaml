@@ -1,0 +1,8 @@
+# Mounted, so that a change reaches the pods without restarting them.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "etcd-init.metadata" (list . "-members") | nindent 2 }}
+data:
+  replicas: {{ .Values.replicaCount | quote }}
+  hold: {{ join "\n" .Values.hold | quote }}

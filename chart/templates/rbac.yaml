@@ -1,0 +1,49 @@
+{{- $name := include "etcd-init.fullname" . }}
+{{- if .Values.serviceAccount.create }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- $metadata := include "etcd-init.metadata" (list . "") | fromYaml }}
+  {{- set $metadata "name" (include "etcd-init.serviceAccount" .) | toYaml | nindent 2 }}
+  {{- with .Values.serviceAccount.annotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
+{{- end }}
+{{- if .Values.rbac.create }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "etcd-init.metadata" (list . "") | nindent 2 }}
+rules:
+  # The replica count.
+  - apiGroups: [apps]
+    resources: [statefulsets]
+    resourceNames: [{{ quote $name }}]
+    verbs: [get]
+  # Which members never had a volume, and which claims a scale-in left behind.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [list]
+  # Why a member is absent, and the UID that an Event needs.
+  - apiGroups: [""]
+    resources: [pods]
+    resourceNames:
+      {{- range until (max 9 .Values.replicaCount | int) }}
+      - {{ printf "%s-%d" $name . | quote }}
+      {{- end }}
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  {{- include "etcd-init.metadata" (list . "") | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ quote $name }}}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "etcd-init.serviceAccount" . | quote }}
+    namespace: {{ .Release.Namespace | quote }}
+{{- end }}

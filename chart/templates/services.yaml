@@ -1,0 +1,28 @@
+apiVersion: v1
+kind: Service
+metadata:
+  {{- include "etcd-init.metadata" (list . "-headless") | nindent 2 }}
+spec:
+  clusterIP: None
+  # Members must find each other before any of them is ready.
+  publishNotReadyAddresses: true
+  selector:
+    {{- include "etcd-init.selector" . | nindent 4 }}
+  # Plain TCP for a service mesh, which would otherwise buffer or retry raft's streams.
+  ports:
+    - {name: client, port: 2379, targetPort: client, appProtocol: tcp}
+    - {name: peer, port: 2380, targetPort: peer, appProtocol: tcp}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  {{- include "etcd-init.metadata" (list . "") | nindent 2 }}
+  {{- with .Values.service.annotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
+spec:
+  type: {{ .Values.service.type }}
+  selector:
+    {{- include "etcd-init.selector" . | nindent 4 }}
+  ports:
+    - {name: client, port: {{ .Values.service.port }}, targetPort: client, appProtocol: tcp}

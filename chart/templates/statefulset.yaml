@@ -1,0 +1,142 @@
+{{- $v := .Values }}
+{{- $secrets := include "etcd-init.secrets" . | fromYaml }}
+{{- $program := ternary "/usr/local/bin/etcd-init" "/opt/etcd-init/etcd-init" (empty $v.etcdImage) }}
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  {{- include "etcd-init.metadata" (list . "") | nindent 2 }}
+spec:
+  replicas: {{ $v.replicaCount }}
+  serviceName: {{ include "etcd-init.fullname" . }}-headless
+  # No member is ready before a majority runs, so they must start together.
+  podManagementPolicy: Parallel
+  updateStrategy:
+    type: {{ $v.updateStrategy }}
+  selector:
+    matchLabels:
+      {{- include "etcd-init.selector" . | nindent 6 }}
+  template:
+    metadata:
+      # Nothing here depends on the replica count or the chart's version, so neither restarts a pod.
+      labels:
+        {{- merge (include "etcd-init.selector" . | fromYaml) $v.podLabels $v.commonLabels | toYaml | nindent 8 }}
+      annotations:
+        {{- merge (dict "kubectl.kubernetes.io/default-container" "etcd") $v.podAnnotations | toYaml | nindent 8 }}
+    spec:
+      serviceAccountName: {{ include "etcd-init.serviceAccount" . | quote }}
+      automountServiceAccountToken: {{ $v.rbac.create }}
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: {{ $v.terminationGracePeriodSeconds }}
+      {{- include "etcd-init.podBasics" . | nindent 6 }}
+      {{- with $v.priorityClassName }}
+      priorityClassName: {{ quote . }}
+      {{- end }}
+      {{- include "etcd-init.spread" . | nindent 6 }}
+      {{- if or $v.etcdImage $v.extraInitContainers }}
+      initContainers:
+        {{- if $v.etcdImage }}
+        - name: install
+          image: {{ include "etcd-init.image" . | quote }}
+          imagePullPolicy: {{ $v.image.pullPolicy }}
+          args: [install, /opt/etcd-init]
+          securityContext: {{- toYaml $v.securityContext | nindent 12 }}
+          resources: {{- toYaml $v.resources | nindent 12 }}
+          volumeMounts:
+            - {name: etcd-init, mountPath: /opt/etcd-init}
+        {{- end }}
+        {{- with $v.extraInitContainers }}{{ toYaml . | nindent 8 }}{{ end }}
+      {{- end }}
+      containers:
+        - name: etcd
+          image: {{ $v.etcdImage | default (include "etcd-init.image" .) | quote }}
+          imagePullPolicy: {{ $v.image.pullPolicy }}
+          command: [{{ $program }}, run]
+          env:
+            - name: ETCD_NAME
+              valueFrom: {fieldRef: {fieldPath: metadata.name}}
+            - name: ETCD_ADVERTISE_CLIENT_URLS
+              value: {{ include "etcd-init.clientScheme" . }}://$(ETCD_NAME).{{ include "etcd-init.headless" . }}:2379
+            {{- if $v.etcdImage }}
+            - name: PATH
+              value: /opt/etcd-init:/usr/local/bin:/usr/bin:/bin
+            {{- end }}
+            {{- include "etcd-init.settings" . | trim | nindent 12 }}
+            {{- with $v.extraEnv }}{{ toYaml . | nindent 12 }}{{ end }}
+          {{- with $v.extraEnvFrom }}
+          envFrom: {{- toYaml . | nindent 12 }}
+          {{- end }}
+          ports:
+            - {name: client, containerPort: 2379}
+            - {name: peer, containerPort: 2380}
+            {{- if $v.metrics.podMonitor.enabled }}
+            - {name: metrics, containerPort: 2381}
+            - {name: init-metrics, containerPort: 2382}
+            {{- end }}
+          # Liveness passes while a member waits, opens its database or catches up, so no startup probe is needed.
+          livenessProbe:
+            exec: {command: [{{ $program }}, probe, live]}
+            periodSeconds: {{ $v.probes.livenessPeriodSeconds }}
+            timeoutSeconds: {{ $v.probes.timeoutSeconds }}
+            failureThreshold: 5
+          readinessProbe:
+            exec: {command: [{{ $program }}, probe, ready]}
+            periodSeconds: {{ $v.probes.readinessPeriodSeconds }}
+            timeoutSeconds: {{ $v.probes.timeoutSeconds }}
+            failureThreshold: 2
+          lifecycle:
+            preStop:
+              exec: {command: [{{ $program }}, prestop]}
+          terminationMessagePolicy: FallbackToLogsOnError
+          securityContext: {{- toYaml $v.securityContext | nindent 12 }}
+          resources: {{- toYaml $v.resources | nindent 12 }}
+          volumeMounts:
+            - {name: data, mountPath: /var/lib/etcd}
+            - {name: members, mountPath: /etc/etcd-init/members, readOnly: true}
+            {{- range $dir, $_ := $secrets }}
+            - {name: {{ $dir }}, mountPath: /etc/etcd-init/{{ $dir }}, readOnly: true}
+            {{- end }}
+            {{- if $v.backup.claim.enabled }}
+            - {name: backups, mountPath: /var/lib/etcd-backups}
+            {{- end }}
+            {{- if $v.etcdImage }}
+            - {name: etcd-init, mountPath: /opt/etcd-init, readOnly: true}
+            {{- end }}
+            {{- with $v.extraVolumeMounts }}{{ toYaml . | nindent 12 }}{{ end }}
+        {{- with $v.extraContainers }}{{ toYaml . | nindent 8 }}{{ end }}
+      volumes:
+        - name: members
+          configMap: {name: {{ include "etcd-init.fullname" . }}-members}
+        {{- include "etcd-init.secretVolumes" $secrets | nindent 8 }}
+        {{- if not $v.persistence.enabled }}
+        - name: data
+          emptyDir: {}
+        {{- end }}
+        {{- if $v.backup.claim.enabled }}
+        - name: backups
+          persistentVolumeClaim:
+            claimName: {{ $v.backup.claim.existingClaim | default (print (include "etcd-init.fullname" .) "-backups") | quote }}
+        {{- end }}
+        {{- if $v.etcdImage }}
+        - name: etcd-init
+          emptyDir: {}
+        {{- end }}
+        {{- with $v.extraVolumes }}{{ toYaml . | nindent 8 }}{{ end }}
+  {{- if $v.persistence.enabled }}
+  volumeClaimTemplates:
+    - apiVersion: v1
+      kind: PersistentVolumeClaim
+      metadata:
+        name: data
+        {{- with $v.persistence.labels }}
+        labels: {{- toYaml . | nindent 10 }}
+        {{- end }}
+        {{- with $v.persistence.annotations }}
+        annotations: {{- toYaml . | nindent 10 }}
+        {{- end }}
+      spec:
+        accessModes: {{ toJson $v.persistence.accessModes }}
+        resources:
+          requests:
+            storage: {{ include "etcd-init.text" $v.persistence.size | quote }}
+        {{- include "etcd-init.storageClass" (list . $v.persistence.storageClass) | nindent 8 }}
+  {{- end }}

@@ -1,0 +1,194 @@
+# Changing this restarts no running pod. 0 pauses the cluster and keeps its members.
+replicaCount: 3
+
+# etcd's minor version, as a string. Raise it by one at a time. This default never changes.
+etcdVersion: "3.6"
+
+image:
+  registry: ""
+  repository: etcd-init
+  # Empty means <the chart's appVersion>-etcd<etcdVersion>.
+  tag: ""
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+# A stock etcd image to run instead. An init container then copies etcd-init into it.
+etcdImage: ""
+
+nameOverride: ""
+fullnameOverride: ""
+clusterDomain: cluster.local
+
+persistence:
+  # Off, each pod has an emptyDir and copies the data from the others when it is replaced.
+  enabled: true
+  size: 8Gi
+  # Empty means the cluster's default, and "-" means none.
+  storageClass: ""
+  accessModes: [ReadWriteOnce]
+  annotations: {}
+  labels: {}
+
+# safe: recover alone only when no write can be lost. auto: whenever every member answers.
+recovery: safe
+# never: wait when every volume is empty. Set it once the cluster has data.
+bootstrap: auto
+# Pods that keep etcd stopped, such as [etcd-1]. Changing this restarts no other pod.
+hold: []
+
+etcd:
+  # Empty means a quarter of persistence.size, up to 8Gi, which leaves room to defragment and to recover.
+  quota: ""
+  maxRequestBytes: 1.5Mi
+  compaction:
+    mode: periodic
+    # "0" switches compaction off.
+    retention: 1h
+  # Have etcd compare the members' data at start and after each compaction.
+  corruptionChecks: true
+  logFormat: json
+  # Any other option, by the name of its flag, such as {heartbeat-interval: 250}.
+  options: {}
+
+auth:
+  # Either of these turns auth on.
+  rootPassword: ""
+  existingSecret: ""
+  existingSecretKey: password
+  token:
+    # jwt needs a Secret with a private key. Its tokens outlive a member's restart.
+    type: simple
+    existingSecret: ""
+    existingSecretKey: key.pem
+    signMethod: RS256
+    ttl: 10m
+
+# Each Secret has tls.crt, tls.key and ca.crt. See docs/kubernetes.md for the names in the certificate.
+tls:
+  client:
+    enabled: false
+    existingSecret: ""
+    # Ask clients for a certificate too.
+    mutual: false
+  peer:
+    enabled: false
+    existingSecret: ""
+  # With an issuer, cert-manager makes the Secrets that are not given.
+  certManager:
+    issuerRef: {}
+    duration: 2160h
+
+backup:
+  # Set s3.url or enable the claim to turn backups on.
+  s3:
+    url: ""
+    endpoint: ""
+    region: ""
+    pathStyle: false
+    # A Secret with access-key and secret-key. Without it, the service account's identity is used.
+    existingSecret: ""
+    # A Secret with ca.crt.
+    caSecret: ""
+  claim:
+    enabled: false
+    existingClaim: ""
+    size: 8Gi
+    storageClass: ""
+    # Every pod mounts it.
+    accessModes: [ReadWriteMany]
+  interval: 1h
+  keep: 48
+  keepFor: "0"
+  # Empty means a name made of the release and the namespace.
+  clusterName: ""
+  encryption:
+    recipients: []
+    # A Secret whose key `identity` is an age identity file.
+    existingSecret: ""
+
+restore:
+  # A backup's name, path or URL. It acts only when every volume is empty.
+  from: ""
+
+defrag:
+  enabled: true
+  # In UTC, such as 02:00-04:00. Empty means any time.
+  window: ""
+
+metrics:
+  podMonitor:
+    enabled: false
+    interval: 30s
+    labels: {}
+  rules:
+    enabled: false
+    labels: {}
+
+rbac:
+  # Off, nothing talks to the Kubernetes API. See docs/kubernetes.md for what that costs.
+  create: true
+serviceAccount:
+  create: true
+  name: ""
+  annotations: {}
+
+service:
+  type: ClusterIP
+  port: 2379
+  annotations: {}
+
+podDisruptionBudget:
+  enabled: true
+
+networkPolicy:
+  enabled: false
+  # Who may reach the client port, and who the metrics ports. Empty means every pod of the namespace.
+  clients: []
+  monitoring: []
+
+# Members are spread over nodes and zones where possible. hard allows only one member on a node.
+spread: soft
+# OnDelete lets you choose the order of a rollout.
+updateStrategy: RollingUpdate
+terminationGracePeriodSeconds: 120
+
+resources:
+  requests:
+    cpu: 100m
+    memory: 256Mi
+
+probes:
+  timeoutSeconds: 10
+  readinessPeriodSeconds: 5
+  livenessPeriodSeconds: 20
+
+# On OpenShift, set the three IDs to null.
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 1001
+  runAsGroup: 1001
+  fsGroup: 1001
+  fsGroupChangePolicy: OnRootMismatch
+  seccompProfile:
+    type: RuntimeDefault
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+
+commonLabels: {}
+podLabels: {}
+podAnnotations: {}
+nodeSelector: {}
+tolerations: []
+# A podAntiAffinity here, or any constraint below, replaces what `spread` would set.
+affinity: {}
+topologySpreadConstraints: []
+priorityClassName: ""
+extraEnv: []
+extraEnvFrom: []
+extraVolumes: []
+extraVolumeMounts: []
+extraInitContainers: []
+extraContainers: []

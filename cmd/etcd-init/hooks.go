@@ -1,0 +1,45 @@
+package main
+
+import (
+	"context"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/etcd-init/etcd-init/internal/config"
+	"github.com/etcd-init/etcd-init/internal/kube"
+	"github.com/etcd-init/etcd-init/internal/logging"
+	"github.com/etcd-init/etcd-init/internal/probe"
+	"github.com/etcd-init/etcd-init/internal/process"
+	"github.com/etcd-init/etcd-init/internal/scalein"
+)
+
+func prestopCommand(env config.Env) *cobra.Command {
+	return &cobra.Command{
+		Use:   "prestop",
+		Short: "Leave the cluster if the StatefulSet has been scaled past this pod, and otherwise do nothing",
+		Args:  beforeDash(cobra.NoArgs),
+		RunE: withMember(env, func(ctx context.Context, m member, _ []string) error {
+			// The kubelet discards a hook's output, so write to the container's log.
+			out, err := process.OpenStderr(m.process.PID)
+			if err != nil {
+				out = os.Stderr
+			}
+			log, _ := kube.NewEvents(ctx, m.Config, logging.New(out, m.LogsJSON()))
+			return scalein.Leave(ctx, m.Config, log)
+		}),
+	}
+}
+
+func poststartCommand(env config.Env) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "poststart",
+		Short: "Make sure that the companion runs",
+		Args:  beforeDash(cobra.NoArgs),
+	}
+	wait := cmd.Flags().Bool("wait", false, "return only once this member votes")
+	cmd.RunE = withMember(env, func(ctx context.Context, m member, _ []string) error {
+		return probe.PostStart(ctx, m.Config, *wait)
+	})
+	return cmd
+}

@@ -1,0 +1,229 @@
+//go:build kube
+
+// Package kube tests the chart and the image on a real Kubernetes. See docs/testing.md.
+package kube
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/etcd-init/etcd-init/e2e/lab"
+)
+
+func TestMain(m *testing.M) {
+	for _, name := range []string{"KUBECONFIG", "IMAGE"} {
+		if os.Getenv(name) == "" {
+			fmt.Fprintf(os.Stderr, "Set %s. These tests drain nodes, so they never guess a cluster: see docs/testing.md.\n", name)
+			os.Exit(2)
+		}
+	}
+	os.Exit(m.Run())
+}
+
+// A slow node takes minutes for what etcd does in seconds.
+const patience = 12 * time.Minute
+
+// release is one installation of the chart, called etcd, in a namespace of its own.
+type release struct {
+	t         *testing.T
+	namespace string
+	values    []string
+	// password and ca are what a client needs.
+	password string
+	ca       *lab.CA
+}
+
+func newRelease(t *testing.T, values ...string) *release {
+	r := &release{t: t, namespace: "etcd-init-" + strings.ToLower(rand.Text()[:6]), values: values}
+	r.kubectl("create", "namespace", r.namespace)
+	r.kubectl("label", "namespace", r.namespace, "pod-security.kubernetes.io/enforce=restricted")
+	t.Cleanup(func() {
+		if t.Failed() {
+			r.explain()
+		}
+		_, _ = r.try("kubectl", "delete", "namespace", r.namespace, "--wait=false")
+	})
+	return r
+}
+
+func (r *release) try(program string, args ...string) (string, error) {
+	if program == "helm" {
+		program = lab.Bin("helm")
+	}
+	var stderr strings.Builder
+	command := exec.Command(program, append([]string{"--namespace", r.namespace}, args...)...)
+	command.Stderr = &stderr
+	output, err := command.Output()
+	if err != nil {
+		err = fmt.Errorf("%s %s: %w\n%s%s", filepath.Base(program), strings.Join(args, " "), err, output, &stderr)
+	}
+	return string(output), err
+}
+
+func (r *release) must(program string, args ...string) string {
+	r.t.Helper()
+	output, err := r.try(program, args...)
+	lab.Must(r.t, err)
+	return output
+}
+
+func (r *release) kubectl(args ...string) string {
+	r.t.Helper()
+	return r.must("kubectl", args...)
+}
+
+func (r *release) exec(pod string, args ...string) (string, error) {
+	return r.try("kubectl", append([]string{"exec", pod, "--", "etcd-init"}, args...)...)
+}
+
+// apply installs or upgrades, with every value given so far.
+func (r *release) apply(values ...string) {
+	r.t.Helper()
+	r.values = append(r.values, values...)
+	image := os.Getenv("IMAGE")
+	colon := strings.LastIndex(image, ":")
+	args := []string{"upgrade", "--install", "--force-conflicts", "--server-side=true", "etcd", filepath.Join(lab.Root(), "chart"),
+		"--set-string", "image.repository=" + image[:colon], "--set-string", "image.tag=" + image[colon+1:], "--set", "etcd.logFormat=console",
+		"--set", "podLabels.e2e=" + r.namespace}
+	if file := os.Getenv("VALUES"); file != "" {
+		args = append(args, "--values", file)
+	}
+	for _, value := range r.values {
+		flag := "--set"
+		if strings.HasPrefix(value, "etcdVersion=") {
+			flag = "--set-string"
+		}
+		args = append(args, flag, value)
+	}
+	r.must("helm", args...)
+}
+
+func (r *release) until(what string, check func() error) {
+	r.t.Helper()
+	for began := time.Now(); ; time.Sleep(2 * time.Second) {
+		for _, p := range r.pods() {
+			if p.crashLooping() {
+				r.t.Fatalf("%s is in CrashLoopBackOff, before %s", p.Metadata.Name, what)
+			}
+		}
+		err := check()
+		if err == nil {
+			r.t.Logf("%s (%s)", what, time.Since(began).Round(time.Second))
+			return
+		}
+		if time.Since(began) > patience {
+			r.t.Fatalf("gave up waiting until %s: %v", what, err)
+		}
+	}
+}
+
+type pod struct {
+	Metadata struct {
+		Name, UID         string
+		DeletionTimestamp string
+	}
+	Spec   struct{ NodeName string }
+	Status struct {
+		ContainerStatuses []struct {
+			Ready        bool
+			RestartCount int
+			State        struct{ Waiting struct{ Reason string } }
+		}
+	}
+}
+
+func (p pod) ready() bool {
+	return len(p.Status.ContainerStatuses) > 0 && p.Status.ContainerStatuses[0].Ready && p.Metadata.DeletionTimestamp == ""
+}
+
+func (p pod) crashLooping() bool {
+	return len(p.Status.ContainerStatuses) > 0 && p.Status.ContainerStatuses[0].State.Waiting.Reason == "CrashLoopBackOff"
+}
+
+func (r *release) pods() []pod {
+	var list struct{ Items []pod }
+	if output, err := r.try("kubectl", "get", "pods", "--selector", "app.kubernetes.io/component=etcd", "--output", "json"); err == nil {
+		lab.Must(r.t, json.Unmarshal([]byte(output), &list))
+	}
+	return list.Items
+}
+
+func podName(ordinal int) string { return "etcd-" + strconv.Itoa(ordinal) }
+
+// waitReady waits until there are exactly that many pods, and that many of them are ready.
+func (r *release) waitReady(ready, all int) {
+	r.t.Helper()
+	r.until(fmt.Sprintf("%d of %d pods are ready", ready, all), func() error {
+		pods, count := r.pods(), 0
+		for _, p := range pods {
+			if p.ready() {
+				count++
+			}
+		}
+		return lab.Is(len(pods) == all && count == ready)
+	})
+}
+
+func (r *release) waitRolledOut() {
+	r.t.Helper()
+	r.until("the rollout is over", func() error {
+		_, err := r.try("kubectl", "rollout", "status", "statefulset/etcd", "--timeout=5s")
+		return err
+	})
+}
+
+func (r *release) waitForLog(pod, text string) {
+	r.t.Helper()
+	r.until(fmt.Sprintf("%s logs %q", pod, text), func() error {
+		log, _ := r.try("kubectl", "logs", pod)
+		return lab.Is(strings.Contains(log, text))
+	})
+}
+
+func (r *release) waitForEvent(pod, reason string) {
+	r.t.Helper()
+	r.until(fmt.Sprintf("%s has a %s Event", pod, reason), func() error {
+		described, _ := r.try("kubectl", "describe", "pod", pod)
+		_, events, _ := strings.Cut(described, "\nEvents:")
+		return lab.Is(strings.Contains(events, " "+reason+" "))
+	})
+}
+
+// loseVolumes deletes claims and their pods, as people do.
+func (r *release) loseVolumes(pods ...string) {
+	r.t.Helper()
+	for _, name := range pods {
+		r.kubectl("delete", "pvc", "data-"+name, "--wait=false")
+	}
+	r.kubectl(append([]string{"delete", "pod"}, pods...)...)
+}
+
+// drain evicts this release's pods only, and uncordons the node at the latest when the test ends.
+func (r *release) drain(node string) {
+	r.t.Helper()
+	r.t.Cleanup(func() { _, _ = r.try("kubectl", "uncordon", node) })
+	r.kubectl("drain", node, "--pod-selector=app.kubernetes.io/component=etcd,e2e="+r.namespace, "--delete-emptydir-data", "--timeout="+patience.String())
+}
+
+func (r *release) explain() {
+	pods, _ := r.try("kubectl", "get", "pods,pvc", "--output", "wide")
+	r.t.Log(pods)
+	for _, p := range r.pods() {
+		log, _ := r.try("kubectl", "logs", p.Metadata.Name)
+		var own []string
+		for line := range strings.Lines(log) {
+			if strings.Contains(line, "etcd-init") || strings.HasPrefix(line, "    ") || strings.Contains(line, "\tfatal\t") {
+				own = append(own, line)
+			}
+		}
+		r.t.Logf("%s:\n%s", p.Metadata.Name, strings.Join(own[max(len(own)-30, 0):], ""))
+	}
+}

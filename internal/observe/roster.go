@@ -1,0 +1,174 @@
+package observe
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/etcd-init/etcd-init/internal/bootstrap"
+	"github.com/etcd-init/etcd-init/internal/config"
+	"github.com/etcd-init/etcd-init/internal/kube"
+)
+
+// roster says who the members should be. It asks the Kubernetes API in the
+// background, so that a slow API delays neither a restart nor a rejoin.
+type roster struct {
+	config *config.Config
+
+	mutex  sync.Mutex
+	census kube.Census
+	// doubt is why the census is not known to be current.
+	doubt  error
+	at     time.Time
+	asking bool
+}
+
+const (
+	rosterWhileWaiting = 2 * time.Second
+	rosterWhileServing = 15 * time.Second
+)
+
+func newRoster(c *config.Config) *roster {
+	return &roster{config: c, doubt: errors.New("the Kubernetes API has not answered yet")}
+}
+
+// refresh asks now. With detail it also reads the claims, and the pods of the silent members.
+func (r *roster) refresh(ctx context.Context, detail bool, silent []int) {
+	if !kube.Enabled(r.config) {
+		return
+	}
+	began := time.Now()
+	var census kube.Census
+	client, err := kube.New(r.config)
+	if err == nil && detail {
+		census, err = client.Census(ctx, silent)
+	} else if err == nil {
+		census.Replicas, err = client.Replicas(ctx)
+	}
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if began.Before(r.at) {
+		return // a later question has been answered already
+	}
+	if err != nil || census.Replicas == 0 { // Zero is a pause, and the members stay what they were.
+		census.Replicas = r.census.Replicas
+	}
+	if r.census, r.doubt, r.at = census, nil, began; err != nil {
+		r.doubt = fmt.Errorf("the Kubernetes API: %w", err)
+	}
+}
+
+func (r *roster) refreshIfOlder(ctx context.Context, age time.Duration, detail bool, silent []int) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if !kube.Enabled(r.config) || r.asking || time.Since(r.at) < age {
+		return
+	}
+	r.asking = true
+	go func() {
+		r.refresh(ctx, detail, silent)
+		r.mutex.Lock()
+		defer r.mutex.Unlock()
+		r.asking = false
+	}()
+}
+
+// roll is the roster at one moment.
+type roll struct {
+	kube.Census
+	seats []bootstrap.Seat
+	set   *config.StatefulSet
+	doubt error
+	// proven means that the API has just given the count.
+	proven bool
+}
+
+func (r *roster) now() roll {
+	c := r.config
+	r.mutex.Lock()
+	now := roll{Census: r.census, seats: c.Members, set: c.StatefulSet, doubt: r.doubt}
+	r.mutex.Unlock()
+	if !kube.Enabled(c) {
+		now.doubt = nil
+	}
+	if now.set == nil {
+		return now
+	}
+	if now.proven = now.doubt == nil && now.Replicas > 0; now.Replicas == 0 {
+		now.Replicas, _ = c.StatedReplicas()
+	}
+	if now.Replicas > 0 {
+		now.seats = now.set.Seats(now.Replicas)
+	}
+	if now.doubt == nil && now.set.Ordinal >= now.Replicas {
+		now.doubt = fmt.Errorf("it is %d, which does not cover this pod", now.Replicas)
+	}
+	return now
+}
+
+// peers lists whom to ask. Only a member that may begin a cluster needs to look beyond the replica count.
+func (r roll) peers(self bootstrap.Peer) []bootstrap.Peer {
+	var peers []bootstrap.Peer
+	add := func(seat bootstrap.Seat, p bootstrap.Peer) {
+		if p.Seat = seat; seat.Name != self.Name {
+			peers = append(peers, p)
+		}
+	}
+	for ordinal, seat := range r.seats {
+		add(seat, bootstrap.Peer{Configured: true, Unborn: slices.Contains(r.Unborn, ordinal)})
+	}
+	if self.State != bootstrap.Waiting || self.Volume.State == bootstrap.Intact {
+		return peers
+	}
+	beyond := r.Leftover
+	if r.set != nil && !r.proven {
+		// `kubectl scale` may have gone past the stated count.
+		beyond = []int{len(r.seats), len(r.seats) + 1}
+	}
+	for _, ordinal := range beyond {
+		if !slices.ContainsFunc(r.seats, func(s bootstrap.Seat) bool { return s.Name == r.set.Seat(ordinal).Name }) {
+			add(r.set.Seat(ordinal), bootstrap.Peer{Leftover: true})
+		}
+	}
+	return peers
+}
+
+// explain adds what Kubernetes knows to the answers.
+func (r roll) explain(self bootstrap.Peer, asked []bootstrap.Peer) []bootstrap.Peer {
+	if r.set == nil {
+		return asked
+	}
+	for i, p := range asked {
+		switch absence := r.Absences[r.set.OrdinalOf(p.URLs)]; {
+		case p.State != bootstrap.Silent:
+		case p.Leftover:
+			asked[i].Cause = "it is beyond the replica count, but its claim may hold data: scale up to it, or delete the claim"
+		case absence != "":
+			asked[i].Cause = absence
+		}
+	}
+	if !r.proven {
+		asked = slices.DeleteFunc(asked, func(p bootstrap.Peer) bool { return p.Leftover && p.State == bootstrap.Silent })
+	}
+	if r.doubt == nil || self.State != bootstrap.Waiting {
+		return asked
+	}
+	// While the count is in doubt there may be members that we do not know of. One entry stands for them all.
+	return append(asked, bootstrap.Peer{Status: bootstrap.Status{Seat: bootstrap.Seat{Name: "any member beyond the replica count"}},
+		State: bootstrap.Silent, Leftover: true, Cause: "the count is in doubt: " + r.doubt.Error()})
+}
+
+// ScaledAway reports whether the API says that the replica count does not cover this pod.
+// It waits only briefly for a first answer, since a rejoin must work without one.
+func (o *Observer) ScaledAway(ctx context.Context) bool {
+	if !o.roster.now().proven {
+		ctx, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		o.roster.refresh(ctx, true, nil)
+	}
+	now := o.roster.now()
+	return now.proven && now.set.Ordinal >= now.Replicas
+}
