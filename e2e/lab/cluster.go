@@ -38,6 +38,8 @@ type Options struct {
 	Env map[string]string
 	// Host, if set, gives the name under which a member is advertised.
 	Host func(m *Member) string
+	// Pods names the members etcd-0, etcd-1 and so on, and gives them all the same ports.
+	Pods bool
 	// IPv6 puts every member on ::1, with ports of its own.
 	IPv6 bool
 	// Release runs the binary that users get, which has no failpoints.
@@ -116,12 +118,18 @@ func (c *Cluster) Resize(size int) {
 		list = append(list, m.Name+"="+m.PeerURL)
 	}
 	for _, m := range c.Members {
-		m.Setenv("ETCD_INITIAL_CLUSTER", strings.Join(list, ","))
+		if m.Env()["ETCDINIT_SERVICE"] == "" {
+			m.Setenv("ETCD_INITIAL_CLUSTER", strings.Join(list, ","))
+		}
 	}
 }
 
 func (c *Cluster) newMember(i int) *Member {
 	m := &Member{Cluster: c, Name: "m" + strconv.Itoa(i), IP: fmt.Sprintf("127.%d.%d.%d", 100+c.block/250, c.block%250, i+1), etcd: c.Etcd}
+	port := firstPort + c.block*blockPorts + 4*i
+	if c.Pods {
+		m.Name, port = "etcd-"+strconv.Itoa(i), port-4*i
+	}
 	m.Home = filepath.Join(c.Dir, m.Name)
 	m.DataDir = filepath.Join(m.Home, "data")
 	Must(c.T, os.MkdirAll(filepath.Join(m.Home, "failpoints"), 0o755))
@@ -139,7 +147,7 @@ func (c *Cluster) newMember(i int) *Member {
 		peerScheme = "http"
 	}
 	address := func(scheme, host string, offset int) string {
-		return scheme + "://" + net.JoinHostPort(host, strconv.Itoa(firstPort+c.block*blockPorts+4*i+offset))
+		return scheme + "://" + net.JoinHostPort(host, strconv.Itoa(port+offset))
 	}
 	m.ClientURL, m.PeerURL, m.SpareURL = address(clientScheme, m.Host, 0), address(peerScheme, m.Host, 1), address("http", m.IP, 2)
 	m.env = map[string]string{

@@ -1,0 +1,134 @@
+package chart
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/etcd-init/etcd-init/e2e/lab"
+)
+
+var matrix = map[string]string{
+	"defaults":       "{}",
+	"bare":           "{replicaCount: 1, persistence: {enabled: false}, rbac: {create: false}, serviceAccount: {create: false}, podDisruptionBudget: {enabled: false}}",
+	"stock 3.5":      `{etcdVersion: "3.5", etcdImage: "example.com/etcd:v3.5.36", spread: hard, updateStrategy: OnDelete, hold: [etcd-1, etcd-2]}`,
+	"OpenShift":      "{podSecurityContext: {runAsUser: null, runAsGroup: null, fsGroup: null}}",
+	"own TLS":        "{tls: {client: {enabled: true, mutual: true, existingSecret: c}, peer: {enabled: true, existingSecret: p}}, auth: {existingSecret: a, existingSecretKey: k}}",
+	"cert-manager":   "{tls: {client: {enabled: true}, peer: {enabled: true}, certManager: {issuerRef: {name: ca, kind: ClusterIssuer}}}}",
+	"password, JWT":  `{auth: {rootPassword: "a: b\n$(c)", token: {type: jwt, existingSecret: key}}}`,
+	"S3":             `{recovery: auto, restore: {from: "s3://b/old/x"}, backup: {keepFor: 7d, s3: {url: "s3://b/p", endpoint: "https://s3.example.com", pathStyle: true, existingSecret: s, caSecret: ca}, encryption: {existingSecret: age}}}`,
+	"backup claim":   "{backup: {interval: 0, claim: {enabled: true, storageClass: '-'}}, bootstrap: never}",
+	"policy, alerts": "{networkPolicy: {enabled: true, clients: [{podSelector: {matchLabels: {app: x}}}]}, metrics: {podMonitor: {enabled: true, labels: {a: b}}, rules: {enabled: true}}, defrag: {window: '02:00-04:00'}}",
+	"extras": `{commonLabels: {team: "007"}, podLabels: {a: b}, podAnnotations: {c: d}, nodeSelector: {e: f}, tolerations: [{operator: Exists}], priorityClassName: high,
+affinity: {nodeAffinity: {}}, imagePullSecrets: [{name: p}], extraEnv: [{name: ETCD_LOG_FORMAT, value: console}], extraEnvFrom: [{secretRef: {name: s}}],
+extraVolumes: [{name: x, emptyDir: {}}], extraVolumeMounts: [{name: x, mountPath: /x}], extraInitContainers: [{name: i, image: i}], extraContainers: [{name: s, image: s}]}`,
+}
+
+func TestEveryCombinationRendersWhatEtcdInitAccepts(t *testing.T) {
+	for name, values := range matrix {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			lab.Must(t, helm(t, values, "lint", "--strict", ".").Err())
+			objects := render(t, values)
+			if !maps.Equal(objects, render(t, values)) {
+				t.Error("two renders differ")
+			}
+			for key, text := range objects {
+				if strings.Contains(text, "helm.sh/hook") && key != "Pod/etcd-test" {
+					t.Errorf("%s is a hook, which would block a sync", key)
+				}
+			}
+			set := object[appsv1.StatefulSet](t, objects, "StatefulSet/etcd")
+			if c := settings(t, set); !strings.HasSuffix(c.Self.URLs[0], "://etcd-0.etcd-headless.prod.svc.cluster.local:2380") {
+				t.Errorf("the member is at %v", c.Self.URLs)
+			}
+			requireFilesMounted(t, set.Spec.Template.Spec, len(set.Spec.VolumeClaimTemplates) > 0)
+			requireFilesMounted(t, object[corev1.Pod](t, objects, "Pod/etcd-test").Spec, false)
+		})
+	}
+}
+
+func requireFilesMounted(t *testing.T, pod corev1.PodSpec, dataClaim bool) {
+	t.Helper()
+	container := pod.Containers[0]
+	for _, mount := range container.VolumeMounts {
+		if !slices.ContainsFunc(pod.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name }) && (mount.Name != "data" || !dataClaim) {
+			t.Errorf("there is no volume %s", mount.Name)
+		}
+	}
+	for _, variable := range container.Env {
+		mounted := slices.ContainsFunc(container.VolumeMounts, func(m corev1.VolumeMount) bool { return m.MountPath == path.Dir(variable.Value) })
+		if strings.HasPrefix(variable.Value, "/") && variable.Name != "PATH" && !mounted {
+			t.Errorf("nothing is mounted for %s=%s", variable.Name, variable.Value)
+		}
+	}
+}
+
+func TestScalingAndHoldingRestartNoPod(t *testing.T) {
+	template := func(values string) string {
+		return asJSON(t, object[appsv1.StatefulSet](t, render(t, values), "StatefulSet/etcd").Spec.Template)
+	}
+	if template("{}") != template("{replicaCount: 5, hold: [etcd-1]}") {
+		t.Error("the pod template changed")
+	}
+}
+
+func TestValuesReachEtcdAsTyped(t *testing.T) {
+	for values, want := range map[string]map[string]string{
+		"{}":                                   {"quota-backend-bytes": "2147483648", "auto-compaction-retention": "1h"},
+		"{persistence: {size: 100G}}":          {"quota-backend-bytes": "8589934592"},
+		"{etcd: {quota: 4294967296}}":          {"quota-backend-bytes": "4294967296"},
+		"{etcd: {maxRequestBytes: 10MB}}":      {"max-request-bytes": "10000000"},
+		"{etcd: {compaction: {retention: 0}}}": {"auto-compaction-retention": "0"},
+		`{etcd: {options: {snapshot-count: 10000000, pre-vote: false, cors: "a: $(ETCD_NAME) #b", feature-gates: X=true}}}`: {
+			"snapshot-count": "10000000", "pre-vote": "false", "cors": "a: $(ETCD_NAME) #b", "feature-gates": "InitialCorruptCheck=true,CompactHashCheck=true,X=true"},
+	} {
+		options := settings(t, object[appsv1.StatefulSet](t, render(t, values), "StatefulSet/etcd")).Etcd
+		for option, value := range want {
+			if got := options.Get(option); got != value {
+				t.Errorf("%s: %s is %q, not %q", values, option, got, value)
+			}
+		}
+	}
+}
+
+func TestBadValuesAreNamed(t *testing.T) {
+	for values, says := range map[string]string{
+		"{replicas: 3}":                         "replicas",
+		"{persistence: {enable: false}}":        "enable",
+		"{backup: {s3: {bucket: b}}}":           "bucket",
+		"{etcdVersion: 3.6}":                    "etcdVersion",
+		"{etcd: {quota: lots}}":                 "quota",
+		"{etcd: {quota: 8Gi}}":                  "etcd.quota must be smaller than persistence.size",
+		"{backup: {interval: 30}}":              "interval",
+		"{etcd: {options: {data-dir: /x}}}":     "etcd.options.data-dir",
+		"{tls: {client: {enabled: true}}}":      "tls.client.existingSecret",
+		"{tls: {client: {mutual: true}}}":       "tls.client.enabled is false",
+		"{auth: {token: {type: jwt}}}":          "auth.token.existingSecret",
+		"{backup: {claim: {existingClaim: c}}}": "backup.claim.enabled is false",
+	} {
+		if result := helm(t, values, "template", "."); result.Code == 0 || !strings.Contains(result.Stderr, says) {
+			t.Errorf("%s: exit %d, %s", values, result.Code, result.Stderr)
+		}
+	}
+}
+
+func TestBackupClaimOutlivesTheRelease(t *testing.T) {
+	kept := object[corev1.PersistentVolumeClaim](t, render(t, matrix["backup claim"]), "PersistentVolumeClaim/etcd-backups").Annotations
+	if kept["helm.sh/resource-policy"] != "keep" || !strings.Contains(kept["argocd.argoproj.io/sync-options"], "Prune=false") || kept["kustomize.toolkit.fluxcd.io/prune"] != "disabled" {
+		t.Errorf("its annotations are %v", kept)
+	}
+}
+
+func TestWithoutRBACThePodHasNoToken(t *testing.T) {
+	objects := render(t, matrix["bare"])
+	set := object[appsv1.StatefulSet](t, objects, "StatefulSet/etcd")
+	if objects["Role/etcd"] != "" || *set.Spec.Template.Spec.AutomountServiceAccountToken || bool(settings(t, set).KubeAPI) {
+		t.Error("something still uses the API")
+	}
+}

@@ -1,0 +1,13 @@
+global:
+  imageRegistry: registry.example.com
+  imagePullSecrets: [registry-login]
+  storageClass: fast
+
+configStore:
+  persistence:
+    size: 16Gi
+
+locks:
+  enabled: true
+  persistence:
+    enabled: false
