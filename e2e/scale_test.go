@@ -116,6 +116,26 @@ func TestHeldMember(t *testing.T) {
 	requireSameMembers(t, before, w.Verify())
 }
 
+func TestScaleInByHand(t *testing.T) {
+	t.Parallel()
+	holdFile := filepath.Join(lab.TempDir(t), "hold")
+	c, w := writing(t, lab.Options{Env: map[string]string{"ETCDINIT_HOLD_FILE": holdFile}})
+	m0, leaving := c.Members[0], c.Members[1:]
+	if refused := m0.Run("maintain", "--remove", "m2"); refused.Code != 1 || !strings.Contains(refused.Stderr, "would rejoin at once") {
+		t.Fatalf("removing a member that runs: %s", refused)
+	}
+	for _, hold := range []string{"m2", "m2,m1"} {
+		lab.WriteFile(t, holdFile, []byte(hold))
+		lab.Eventually(t, "the held member is removed", func() error { return m0.Run("maintain", "--remove", hold[len(hold)-2:]).Err() })
+	}
+	c.Resize(1)
+	w.Verify()
+	for _, m := range leaving {
+		m.WaitFor("wait: this volume cannot be used now")
+		requireSetAside(t, m, 0)
+	}
+}
+
 func TestInstalledCopyRuns(t *testing.T) {
 	t.Parallel()
 	c := lab.New(t, lab.Options{Size: 1})

@@ -15,16 +15,20 @@ func maintainCommand(env config.Env) *cobra.Command {
 	var options maintain.Options
 	cmd := &cobra.Command{
 		Use:   "maintain",
-		Short: "Compact, defragment one member at a time and clear the space alarm, or rebuild a member",
+		Short: "Compact, defragment one member at a time and clear the space alarm, or rebuild or remove a member",
 		Args:  beforeDash(cobra.NoArgs),
 	}
 	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "only show what would be done")
 	cmd.Flags().BoolVar(&options.Compact, "compact", false, "discard all history, not only what is older than the configured retention")
 	cmd.Flags().BoolVar(&options.AllowPause, "allow-pause", false, "also defragment a member that the cluster cannot spare, which pauses it")
 	rebuild := cmd.Flags().String("rebuild", "", "have this `MEMBER` set its data aside and copy the majority's, and do nothing else")
+	remove := cmd.Flags().String("remove", "", "take this stopped or held `MEMBER` out of the cluster, and do nothing else")
 	output := outputFlag(cmd)
 	cmd.RunE = withMember(env, func(ctx context.Context, m member, _ []string) error {
-		rebuilding := cmd.Flags().Changed("rebuild")
+		rebuilding, removing := cmd.Flags().Changed("rebuild"), cmd.Flags().Changed("remove")
+		if removing && (rebuilding || options.Compact || options.AllowPause) {
+			return config.Invalid("--remove", "it goes with none of --rebuild, --compact and --allow-pause")
+		}
 		if rebuilding && (options.Compact || options.AllowPause) {
 			return config.Invalid("--rebuild", "it goes with neither --compact nor --allow-pause")
 		}
@@ -34,9 +38,12 @@ func maintainCommand(env config.Env) *cobra.Command {
 		}
 		session := maintain.NewSession(m.Config, options, func(line string) { shown.Line(0, "%s", line) })
 		var err error
-		if rebuilding {
+		switch {
+		case rebuilding:
 			err = session.Rebuild(ctx, *rebuild)
-		} else {
+		case removing:
+			err = session.Remove(ctx, *remove)
+		default:
 			err = session.Reclaim(ctx)
 		}
 		if reportErr := report(output, session.Result(err), func() {}); err == nil {

@@ -60,7 +60,7 @@ func blockedPlan(plan bootstrap.Plan, failure error) bootstrap.Plan {
 	case !errors.Is(failure, rpctypes.ErrUnhealthy) && !errors.Is(failure, rpctypes.ErrMemberNotEnoughStarted):
 	case len(plan.Silent) > 0:
 		blocked.Reason = fmt.Sprintf("cluster %s accepts no new member without %s", plan.Cluster, bootstrap.List(plan.Silent))
-		blocked.Advice = "start the missing members; remove one that is gone for good with `etcd-init ctl member remove ID`"
+		blocked.Advice = "start the missing members; remove one that is gone for good with `etcd-init maintain --remove MEMBER`"
 	default:
 		blocked.Reason = fmt.Sprintf("cluster %s accepts a change only once its members have been connected for five seconds", plan.Cluster)
 	}

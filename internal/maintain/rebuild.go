@@ -10,7 +10,6 @@ import (
 	"github.com/etcd-init/etcd-init/internal/bootstrap"
 	"github.com/etcd-init/etcd-init/internal/config"
 	"github.com/etcd-init/etcd-init/internal/datadir"
-	"github.com/etcd-init/etcd-init/internal/membership"
 	"github.com/etcd-init/etcd-init/internal/observe"
 	"github.com/etcd-init/etcd-init/internal/status"
 )
@@ -42,7 +41,8 @@ func (s *Session) Rebuild(ctx context.Context, name string) error {
 			return err
 		}
 	}
-	if err := s.remove(ctx, c, m, sources); err != nil {
+	detail := fmt.Sprintf("remove %s (member %s), so that it sets its data aside and copies that of %s", m.Name, m.ID, status.Names(sources))
+	if err := s.remove(ctx, c, m, sources, detail); err != nil {
 		return err
 	}
 	for _, alarm := range c.Alarms {
@@ -84,21 +84,6 @@ func (s *Session) sourcesFor(ctx context.Context, c *status.Cluster, m *status.M
 		return nil, errors.New("no majority agrees without it: " + comparison.Evidence())
 	}
 	return sources, checkRoom(c, m, sources[0].Size+datadir.LogRoom)
-}
-
-func (s *Session) remove(ctx context.Context, c *status.Cluster, m *status.Member, sources []*status.Member) error {
-	detail := fmt.Sprintf("remove %s (member %s), so that it sets its data aside and copies that of %s", m.Name, m.ID, status.Names(sources))
-	return s.do(Step{Action: "remove", Member: m.Name, Detail: detail}, func() error {
-		route := membership.Route{Cluster: c.ID}
-		for _, source := range sources {
-			route.Via = append(route.Via, source.Entry())
-		}
-		changer := membership.NewChanger(s.source.Config)
-		defer changer.Close()
-		ctx, cancel := context.WithTimeout(ctx, removalTime)
-		defer cancel()
-		return until(ctx, func() error { return changer.Remove(ctx, route, m.ID) })
-	})
 }
 
 // awaitRejoin asks only the peer port, since every look at the client ports costs each member a login.
