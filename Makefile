@@ -45,6 +45,19 @@ fuzz:
 			-test.fuzzminimizetime 20x -test.fuzzcachedir $(CURDIR)/bin/fuzz/corpus && cd $(CURDIR) || exit 1; \
 	done
 
+SEED ?= 1
+HISTORIES ?= 20000
+SIM := GOMAXPROCS=1 GOGC=400 go test -count=1 -timeout 0 -v ./internal/sim
+
+.PHONY: sim sim-guards
+
+# HISTORIES=1 tells the history of SEED as a story.
+sim:
+	$(SIM) -run TestHistories -seed $(SEED) -histories $(HISTORIES)
+
+sim-guards:
+	$(SIM) -run TestEachGuard -unguarded $(HISTORIES)
+
 lint: bin/golangci-lint
 	go vet ./...
 	bin/golangci-lint run

@@ -86,14 +86,14 @@ func Propose(f Facts, request Request, random uint64) (Proposal, error) {
 	}
 	r := v.remainsOf(cluster)
 	consent := Consent{By: f.Self.Name, Replaces: cluster, Without: names(r.unheard())}
-	if later, ok := v.successorOf(cluster); ok && !r.quorumPossible() {
+	if later, ok := v.successorOf(cluster); ok && !r.quorumCertain() {
 		return Proposal{}, fmt.Errorf("%s holds cluster %s, which replaced cluster %s: export the older data with `etcd-init backup save --volume -` and pass it to --from",
 			later.Name, later.history(), cluster)
 	}
 	switch {
 	case request.Backup != "":
 		consent.Source = Source{Kind: FromBackup, Member: f.Self.Name, Name: request.Backup, Exact: true}
-	case r.quorumPossible():
+	case r.quorumCertain():
 		return r.proposeFollowing()
 	default:
 		consent.Source = r.bestSource()
@@ -157,7 +157,8 @@ func (r remains) risks(consent Consent) []string {
 	case FromBackup:
 		risks = append(risks, "Every write since that backup was taken is gone.")
 	case FromSetAside:
-		risks = append(risks, "Every write since that copy was set aside is gone, and it may be another cluster's data.")
+		risks = append(risks, "Every write since that copy was set aside is gone, and it may be another cluster's data.",
+			"That copy may be damaged. If the build fails, move it out of the data directory, and the next one is used.")
 	case FromNothing:
 		risks = append(risks, "The new cluster is empty.")
 	}

@@ -14,13 +14,15 @@ var rules = []func(view) (Plan, bool){
 	view.moved,
 	view.enterLiveCluster,
 	view.recoverHistory,
+	view.holdThroughSilence,
 	view.restart,
 	view.begin,
 }
 
 // Decide says what this member should do next, and why.
-func Decide(f Facts) Plan {
-	v := newView(f)
+func Decide(f Facts) Plan { return newView(f).decide() }
+
+func (v view) decide() Plan {
 	for _, rule := range rules {
 		if plan, matched := rule(v); matched {
 			return plan
@@ -70,6 +72,9 @@ func (v view) expelled() (Plan, bool) {
 	if leader, ok := v.remembersLongerLog(); ok && leader.Live {
 		return v.enter(ours, fmt.Sprintf("this volume was put back to an earlier copy (its log ends at %d, but it had acknowledged %d)",
 			v.own.Log.Last.Index, leader.Leader.Match)), true
+	}
+	if slices.ContainsFunc(v.witnesses(ours), v.own.outgrownBy) {
+		return v.enter(ours, fmt.Sprintf("this volume was put back to a copy from when cluster %s had one voter", ours)), true
 	}
 	if _, forked := v.fork(); forked && (v.servedByMajority(ours) || v.accepted(ours)) {
 		return v.enter(ours, fmt.Sprintf("cluster %s has never heard of member %s, whose data this volume holds", ours, v.own.MemberID)), true
@@ -172,7 +177,8 @@ func (v view) restart() (Plan, bool) {
 func (v view) refuseRestart() (Plan, bool) {
 	ours := v.own.ClusterID
 	if p, ok := v.successorOf(ours); ok && p.Volume.sound() && !v.accepted(ours) {
-		return wait(fmt.Sprintf("cluster %s was recovered as cluster %s on %s, which has no quorum yet", ours, p.history(), p.Name)).stopping(), true
+		return wait(fmt.Sprintf("cluster %s was recovered as cluster %s on %s, which has no quorum yet", ours, p.history(), p.Name)).
+			advising(adviceStartOthers).stopping(), true
 	}
 	if v.removed(v.own.MemberID) {
 		return wait(fmt.Sprintf("member %s was removed from cluster %s, which has no quorum to take it back", v.own.MemberID, ours)).
@@ -202,7 +208,7 @@ func (v view) refuseSoleVoter() (Plan, bool) {
 	if !v.own.SoleVoter() {
 		return Plan{}, false
 	}
-	if p, ok := first(v.Peers, v.outgrewUs); ok {
+	if p, ok := first(v.Peers, v.own.outgrownBy); ok {
 		return wait(fmt.Sprintf("this volume is a copy from when cluster %s had one voter, and %s has later data", v.own.ClusterID, p.Name)).
 			advising(adviceStartOthers).stopping(), true
 	}
@@ -215,15 +221,15 @@ func (v view) refuseSoleVoter() (Plan, bool) {
 	return Plan{}, false
 }
 
-// outgrewUs reports whether the peer knows of a change to our cluster that our volume lacks.
+// outgrownBy reports whether the peer has voters that this sole voter's volume has never heard of.
 // It takes a log read offline, since the member list of a running etcd may change under us.
-func (v view) outgrewUs(p Peer) bool {
-	if p.history() != v.own.ClusterID || v.own.Log == nil || len(p.Volume.Voters) == 0 {
+func (v Volume) outgrownBy(p Peer) bool {
+	if v.Log == nil || !v.SoleVoter() || p.history() != v.ClusterID {
 		return false
 	}
-	return slices.ContainsFunc(p.Volume.Voters[0], func(id ID) bool {
-		known, listed := memberByID(v.own.Members, id)
-		wasVoter := slices.ContainsFunc(v.own.Voters, func(set []ID) bool { return slices.Contains(set, id) })
-		return listed && known.Learner || !listed && !wasVoter && !slices.Contains(v.own.Removed, id)
+	return slices.ContainsFunc(p.Volume.electorate(), func(id ID) bool {
+		known, listed := memberByID(v.Members, id)
+		wasVoter := slices.ContainsFunc(v.Voters, func(set []ID) bool { return slices.Contains(set, id) })
+		return listed && known.Learner || !listed && !wasVoter && !slices.Contains(v.Removed, id)
 	})
 }

@@ -37,7 +37,8 @@ func (v view) explainWait() Plan {
 	}
 	r := v.remainsOf(cluster)
 	if r.quorumPossible() {
-		return wait(fmt.Sprintf("%s, and cluster %s has no quorum yet", ours, cluster))
+		return wait(fmt.Sprintf("%s, and cluster %s has no quorum yet", ours, cluster)).
+			advising("if that lasts, check the network between the members, and see what `etcd-init recover` offers")
 	}
 	if unheard := r.unheard(); len(unheard) > 0 {
 		return explainSilence(ours, unheard)

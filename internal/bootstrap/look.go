@@ -33,12 +33,13 @@ func Conclusive(f Facts, impatient bool) bool {
 	awaiting := func(stage Progress) bool {
 		return slices.ContainsFunc(f.Peers, func(p Peer) bool { return p.Progress >= stage })
 	}
-	plan := Decide(f)
-	switch {
-	case !awaiting(AwaitingQuorum):
+	if !awaiting(AwaitingQuorum) {
 		return true
+	}
+	v := newView(f)
+	switch plan := v.decide(); {
 	case plan.Step == StartAgain:
-		return newView(f).confirmed() || !awaiting(AwaitingLeader) && !newView(f).contested() || impatient && !newView(f).inTrouble()
+		return v.confirmed() || !awaiting(AwaitingLeader) && !v.contested() || impatient && !v.inTrouble()
 	case plan.Action == Wait && !plan.Hold:
 		return false
 	}

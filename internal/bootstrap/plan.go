@@ -126,6 +126,11 @@ func (p Plan) stopping() Plan {
 	return p
 }
 
+func (p Plan) holding() Plan {
+	p.Stop, p.Hold = true, true
+	return p
+}
+
 // subject lists names followed by the verb form that agrees with them.
 func subject(peers []Peer, singular, plural string) string {
 	if len(peers) == 1 {

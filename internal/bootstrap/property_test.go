@@ -107,8 +107,11 @@ func TestAnUnreachableAPIHoldsUpOnlyFoundingAndRestoring(t *testing.T) {
 	forAllFacts(t, func(f Facts, plan Plan) bool {
 		f.Peers = append(f.Peers, Peer{Status: Status{Seat: Seat{Name: "the API"}}, State: Silent, Leftover: true})
 		without := Decide(f)
-		if plan.Action == Found || plan.Action == Restore || plan.Action == Wait && plan.Hold {
+		if plan.Action == Found || plan.Action == Restore {
 			return without.Action == Wait
+		}
+		if plan.Action == Wait && plan.Hold {
+			return !without.Seeds()
 		}
 		return without.Action == plan.Action && without.Step == plan.Step
 	})

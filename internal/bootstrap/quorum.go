@@ -14,7 +14,8 @@ type remains struct {
 
 func (v view) remainsOf(cluster ID) remains {
 	return remains{v, cluster, filter(v.all, func(p Peer) bool {
-		return cluster != 0 && p.State != Silent && p.Volume.ClusterID == cluster
+		// A volume that is proven to be an earlier copy neither starts nor vouches for any write.
+		return cluster != 0 && p.State != Silent && p.Volume.ClusterID == cluster && !slices.ContainsFunc(v.all, p.Volume.outgrownBy)
 	})}
 }
 
@@ -45,21 +46,32 @@ func Quorum(voters int) int { return voters/2 + 1 }
 
 // quorumPossible reports whether the members that answer could elect a leader by simply starting.
 func (r remains) quorumPossible() bool {
-	var electorates [][]ID
-	if best, ok := r.bestLog(func(a, b *Log) int { return cmp.Compare(a.Commit, b.Commit) }); ok {
-		electorates = append(electorates, best.Volume.Voters[0])
-	}
-	for _, p := range r.holders {
-		if p.Live {
-			return true
-		}
-		if p.State == Serving && p.Volume.Log == nil {
-			electorates = append(electorates, p.Volume.Voters...)
-		}
-	}
-	return slices.ContainsFunc(electorates, func(voters []ID) bool {
-		return r.count(voters, r.inPlace) >= Quorum(len(voters))
+	return slices.ContainsFunc(r.holders, func(candidate Peer) bool {
+		voters := candidate.Volume.electorate()
+		supports := func(p Peer) bool { return r.inPlace(p) && p.Volume.wouldElect(candidate.Volume) }
+		return candidate.Live || r.inPlace(candidate) && slices.Contains(voters, candidate.Volume.MemberID) &&
+			r.count(voters, supports) >= Quorum(len(voters))
 	})
+}
+
+// wouldElect reports whether nothing shows this log to be ahead of the candidate's.
+// The log of a running member cannot be read, but a promotion that the candidate missed shows.
+func (v Volume) wouldElect(candidate Volume) bool {
+	if v.Log != nil && candidate.Log != nil {
+		return v.Log.Last.Compare(candidate.Log.Last) <= 0
+	}
+	return !slices.ContainsFunc(candidate.Members, func(m Member) bool { return m.Learner && slices.Contains(v.electorate(), m.ID) })
+}
+
+// quorumCertain is what it takes to turn a person away. Running members may disagree about who
+// votes, and only their logs could tell whose list counts.
+func (r remains) quorumCertain() bool {
+	short := func(p Peer) bool {
+		voters := p.Volume.electorate()
+		return r.inPlace(p) && slices.Contains(voters, p.Volume.MemberID) && r.count(voters, r.inPlace) < Quorum(len(voters))
+	}
+	live := slices.ContainsFunc(r.holders, func(p Peer) bool { return p.Live })
+	return live || r.quorumPossible() && (!r.running() || !slices.ContainsFunc(r.holders, short))
 }
 
 // inPlace reports whether the member can start etcd as the voter whose data it holds.
@@ -68,20 +80,30 @@ func (r remains) inPlace(p Peer) bool {
 }
 
 // lossless reports whether the newest log must hold every acknowledged write:
-// the logs in hand meet every quorum of every configuration that may have
-// committed one. A running etcd counts until it stops and its log can be read.
+// the logs in hand meet every quorum of every configuration that may have committed one.
 func (r remains) lossless() bool {
 	newest, ok := r.newestLog()
-	if !ok {
-		newest, ok = first(r.holders, func(p Peer) bool { return p.State == Serving })
-	}
-	if !ok || newest.State != Serving && !newest.Volume.replayable() {
-		return false
-	}
-	inHand := func(p Peer) bool { return p.Volume.State != Moved && (p.State == Serving || p.Volume.Log != nil) }
-	return len(newest.Volume.Voters) > 0 && !slices.ContainsFunc(newest.Volume.Voters, func(voters []ID) bool {
-		return r.count(voters, inHand) < len(voters)-Quorum(len(voters))+1
+	// A copy that was put back and ran on its own is no holder, but may have taken writes.
+	forked := slices.ContainsFunc(r.all, func(p Peer) bool {
+		return ok && p.history() == r.cluster && p.Volume.Log != nil && p.Volume.Log.Last.Compare(newest.Volume.Log.Last) > 0
 	})
+	return ok && !forked && !r.running() && newest.Volume.replayable() &&
+		!slices.ContainsFunc(newest.Volume.Voters, func(voters []ID) bool { return !r.meetsEveryQuorum(voters) })
+}
+
+// mayBeLossless is worth stopping etcd for, so that the logs can be read. It asks only what
+// a member shows both while it runs and once it has stopped, so that all keep agreeing on it.
+func (r remains) mayBeLossless() bool {
+	return slices.ContainsFunc(r.holders, func(p Peer) bool { return r.meetsEveryQuorum(p.Volume.electorate()) })
+}
+
+func (r remains) meetsEveryQuorum(voters []ID) bool {
+	inHand := func(p Peer) bool { return p.Volume.State != Moved && (p.State == Serving || p.Volume.Log != nil) }
+	return len(voters) > 0 && r.count(voters, inHand) > len(voters)-Quorum(len(voters))
+}
+
+func (r remains) running() bool {
+	return slices.ContainsFunc(r.holders, func(p Peer) bool { return p.State == Serving })
 }
 
 // count is the number of voters whose data is held by a member that satisfies is.
@@ -91,12 +113,8 @@ func (r remains) count(voters []ID, is func(Peer) bool) int {
 	}))
 }
 
+// newestLog breaks ties for a log that can be replayed, then for the first name.
 func (r remains) newestLog() (Peer, bool) {
-	return r.bestLog(func(a, b *Log) int { return a.Last.Compare(b.Last) })
-}
-
-// bestLog breaks ties for a log that can be replayed, then for the first name.
-func (r remains) bestLog(compare func(a, b *Log) int) (Peer, bool) {
 	logs := filter(r.holders, func(p Peer) bool { return p.Volume.Log != nil && len(p.Volume.Voters) > 0 })
 	if len(logs) == 0 {
 		return Peer{}, false
@@ -111,7 +129,7 @@ func (r remains) bestLog(compare func(a, b *Log) int) (Peer, bool) {
 		return 0
 	}
 	return slices.MaxFunc(logs, func(a, b Peer) int {
-		return cmp.Or(compare(a.Volume.Log, b.Volume.Log), cmp.Compare(usable(a), usable(b)))
+		return cmp.Or(a.Volume.Log.Last.Compare(b.Volume.Log.Last), cmp.Compare(usable(a), usable(b)))
 	}), true
 }
 

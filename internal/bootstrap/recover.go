@@ -18,31 +18,43 @@ func (v view) rollBack() (Plan, bool) {
 // and either nothing can be lost or somebody has agreed to the loss.
 func (v view) recoverHistory() (Plan, bool) {
 	if consent, given := v.unspentConsent(); given {
-		if r := v.remainsOf(consent.Replaces); !r.quorumPossible() {
+		if r := v.remainsOf(consent.Replaces); !r.quorumCertain() {
 			return r.consented(consent), true
 		}
 		return Plan{}, false
 	}
 	cluster, clear := v.newestHistory()
 	r := v.remainsOf(cluster)
-	if !clear || r.quorumPossible() || len(v.live()) > 0 {
+	if !clear || r.quorumPossible() || len(v.live()) > 0 || len(r.unheard()) > 0 {
 		return Plan{}, false
 	}
-	if unheard := r.unheard(); len(unheard) > 0 {
-		if v.Memory.Holding && v.own.State == Intact {
-			return wait(fmt.Sprintf("a recovery of cluster %s is due, but %s", cluster, subject(unheard, "does not answer", "do not answer"))).
-				advising(adviceStartOthers), true
-		}
-		return Plan{}, false
-	}
-	source := r.bestSource()
+	source, stuck := r.bestSource(), fmt.Sprintf("cluster %s cannot reach a quorum again", cluster)
 	switch {
 	case r.lossless():
-		return r.seed(Plan{Source: source, Lossless: true}, fmt.Sprintf("cluster %s cannot reach a quorum again, and no write is lost", cluster)), true
+		return r.seed(Plan{Source: source, Lossless: true}, stuck+", and no write is lost"), true
 	case v.AutoRecovery && r.unattended(source):
 		return r.seed(Plan{Source: source}, r.loss()+" and ETCDINIT_RECOVERY=auto accepts losing the latest writes"), true
+	case r.mayBeLossless() && r.running():
+		return r.seed(Plan{Source: source}, stuck+", and the surviving logs may hold every write"), true
+	case r.mayBeLossless():
+		// Starting etcd would only have it stopped again.
+		return r.explainMissingConsent().holding(), true
 	}
 	return Plan{}, false
+}
+
+// holdThroughSilence keeps survivors from taking turns to restart each other. A recovery
+// that was due stays so while members are silent, unless our own cluster can go on.
+func (v view) holdThroughSilence() (Plan, bool) {
+	if !v.Memory.Holding || v.own.State != Intact || len(v.live()) > 0 {
+		return Plan{}, false
+	}
+	r := v.remainsOf(v.own.ClusterID)
+	unheard := r.unheard()
+	if len(unheard) == 0 || r.quorumPossible() && !v.own.SoleVoter() {
+		return Plan{}, false
+	}
+	return wait("a recovery is due, but " + subject(unheard, "does not answer", "do not answer")).advising(adviceStartOthers), true
 }
 
 // unattended reports whether standing consent covers the source. It does not
@@ -121,7 +133,7 @@ func (r remains) seed(plan Plan, why string) Plan {
 		}
 	}
 	hold := func(what string) Plan {
-		return Plan{Action: Wait, Reason: what + ", because " + why, Stop: true, Hold: true}
+		return wait(what + ", because " + why).holding()
 	}
 	if running := filter(r.all, func(p Peer) bool { return p.State == Serving }); len(running) > 0 {
 		return hold(fmt.Sprintf("etcd must stop on %s before %s from %s", List(names(running)), verb, plan.Source))

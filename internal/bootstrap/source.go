@@ -18,7 +18,7 @@ func (r remains) bestSource() Source {
 
 // survivingSource names no member while an etcd still runs, since logs are compared offline.
 func (r remains) survivingSource() (Source, bool) {
-	if slices.ContainsFunc(r.holders, func(p Peer) bool { return p.State == Serving }) {
+	if r.running() {
 		return Source{Kind: FromLog}, true
 	}
 	r.holders = filter(r.holders, func(p Peer) bool { return p.Volume.replayable() })

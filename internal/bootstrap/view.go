@@ -14,7 +14,7 @@ type view struct {
 }
 
 func newView(f Facts) view {
-	all := append([]Peer{f.Self}, f.Peers...)
+	all := slices.Concat([]Peer{f.Self}, f.Peers)
 	slices.SortStableFunc(all, func(a, b Peer) int { return cmp.Compare(a.Name, b.Name) })
 	return view{Facts: f, own: f.Self.Volume, all: all}
 }
@@ -95,7 +95,13 @@ func names(peers []Peer) []string {
 }
 
 func filter[T any](items []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
+	var kept []T
+	for _, item := range items {
+		if keep(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
 }
 
 func first[T any](items []T, match func(T) bool) (T, bool) {

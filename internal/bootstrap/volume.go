@@ -115,6 +115,14 @@ func (v Volume) sound() bool { return v.State == Intact || v.State == Misplaced 
 // replayable reports whether every entry of the log can be turned into data again.
 func (v Volume) replayable() bool { return v.Log != nil && (v.sound() || v.Log.Whole) }
 
+// electorate is the voters that an etcd on this volume asks for their votes.
+func (v Volume) electorate() []ID {
+	if len(v.Voters) == 0 {
+		return nil
+	}
+	return v.Voters[0]
+}
+
 // SoleVoter reports whether this member alone is a quorum.
 func (v Volume) SoleVoter() bool {
 	return len(v.Voters) > 0 && slices.Equal(v.Voters[len(v.Voters)-1], []ID{v.MemberID})

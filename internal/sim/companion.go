@@ -1,0 +1,55 @@
+package sim
+
+import (
+	"context"
+
+	"go.etcd.io/raft/v3/raftpb"
+
+	"github.com/etcd-init/etcd-init/internal/bootstrap"
+	"github.com/etcd-init/etcd-init/internal/companion"
+)
+
+// watch is one pass of the companion. The decision to stop is the real one; promotion is modelled.
+func (c *container) watch(e *etcd) {
+	w := c.world
+	if !e.votes() && e.published() && w.provesQuorum(e) {
+		c.mayPause()
+		if w.reconfigure(c.pod, e.cluster, e.list(), raftpb.ConfChangeAddNode, e.member) == nil {
+			w.tell("%s: promoted as %s", c.pod.Name, e.member)
+		}
+		c.pause()
+	}
+	if plan, due := companion.StopDue(context.Background(), c, c.survey(c.serving(), bootstrap.Memory{}, glance)); due {
+		c.mayPause()
+		w.tell("%s: the companion stops etcd: %s%s", c.pod.Name, plan.Reason, sight(c.facts))
+		w.stopping(e)
+		w.kill(c.pod)
+	}
+}
+
+// serving follows observe.Observer.Self.
+func (o *observer) serving() bootstrap.Peer {
+	e := o.pod.etcd
+	self := bootstrap.Peer{State: bootstrap.Serving}
+	self.Status = bootstrap.Status{Seat: o.pod.Seat, Volume: bootstrap.Served(e.cluster, e.list(), o.pod.Seat), Consent: o.world.consentOn(o.pod)}
+	self.Volume.MemberID = e.member
+	return self
+}
+
+// WithLog follows datadir.InspectRunning.
+func (o *observer) WithLog(self bootstrap.Peer) bootstrap.Peer {
+	o.mayPause()
+	if v := o.pod.files.describe(); v.Log != nil {
+		v.Database, v.Log.Whole = nil, false
+		self.Volume = v
+	}
+	return self
+}
+
+func (o *observer) WholeLook(_ context.Context, self bootstrap.Peer) bootstrap.Facts {
+	return o.survey(self, bootstrap.Memory{}, whole)
+}
+
+func (o *observer) OwnMembers(context.Context) []bootstrap.Member {
+	return o.serving().Volume.Members
+}

@@ -1,0 +1,190 @@
+package sim
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"go.etcd.io/raft/v3/raftpb"
+
+	"github.com/etcd-init/etcd-init/internal/bootstrap"
+	"github.com/etcd-init/etcd-init/internal/entrypoint"
+)
+
+// container is one run of the entrypoint, and then of the companion. It is the loop's World.
+type container struct {
+	*observer
+	status *bootstrap.Status
+	plan   bootstrap.Plan
+	staged *files
+	// stagedBy is the plan that it was built for.
+	stagedBy bootstrap.Plan
+	// command is one that a person runs in it, and ends with it.
+	command *actor
+	// bypassed means that a person went ahead without it.
+	bypassed bool
+}
+
+func (w *world) boot(p *pod) {
+	c := &container{observer: w.newObserver(p)}
+	p.container, p.bound = c, true
+	w.changes++
+	c.actor = newActor(func() {
+		for loop := entrypoint.NewLoop(c); p.etcd == nil; c.endPass() {
+			loop.Pass(context.Background())
+		}
+		for ; ; c.endPass() {
+			c.watch(p.etcd)
+		}
+	})
+}
+
+func (c *container) endPass() {
+	c.passes++
+	c.pause()
+}
+
+func (c *container) Now() time.Time { return c.world.now }
+func (c *container) Random() uint64 { return c.world.random.Uint64() }
+
+func (c *container) Examine(context.Context, bool) bootstrap.Status { return c.examine() }
+
+func (c *container) Publish(_ context.Context, status bootstrap.Status) error {
+	c.mayPause()
+	c.status = &status
+	c.mayPause()
+	return nil
+}
+
+func (c *container) Survey(_ context.Context, self bootstrap.Peer, memory bootstrap.Memory) bootstrap.Facts {
+	return c.survey(self, memory, untilConclusive)
+}
+
+func (c *container) Report(facts bootstrap.Facts, plan bootstrap.Plan, failure error) {
+	w := c.world
+	if failure != nil {
+		w.tell("%s: %s failed: %v", c.pod.Name, plan.Step, failure)
+		return
+	}
+	if plan.Reason != c.plan.Reason || plan.Step != c.plan.Step {
+		w.changes++
+		w.tell("%s: %s %s: %s%s", c.pod.Name, plan.Action, plan.Step, plan.Reason, sight(facts))
+	}
+	c.plan = plan
+	w.decided(c, facts, plan)
+	if plan.Step == bootstrap.Install || plan.Step == bootstrap.StartFounder {
+		w.ambush(c)
+	}
+}
+
+func (c *container) SaveConsent(consent bootstrap.Consent) error {
+	c.pod.consent = &consent
+	return nil
+}
+
+func (c *container) RemoveMember(_ context.Context, plan bootstrap.Plan) error {
+	defer c.mayPause()
+	c.world.removing(c.pod, plan)
+	return c.world.reconfigure(c.pod, plan.Cluster, plan.Via, raftpb.ConfChangeRemoveNode, plan.Target)
+}
+
+func (c *container) AddLearner(_ context.Context, plan bootstrap.Plan) (bootstrap.ID, error) {
+	defer c.mayPause()
+	id := c.world.newMemberID(c.pod.ordinal)
+	if err := c.world.reconfigure(c.pod, plan.Cluster, plan.Via, raftpb.ConfChangeAddLearnerNode, id); err != nil {
+		return 0, err
+	}
+	return id, nil
+}
+
+func (c *container) UpdateURL(context.Context, bootstrap.Plan) error {
+	c.world.fail("%s wants a new address recorded, but no address has changed", c.pod.Name)
+	return errRefused
+}
+
+func (c *container) Build(_ context.Context, plan bootstrap.Plan, cluster bootstrap.ID) error {
+	defer c.pause()
+	c.staged = nil
+	held, err := c.read(plan.Source)
+	if err == nil {
+		c.staged, c.stagedBy = seedFiles(cluster, c.world.newMemberID(c.pod.ordinal), held), plan
+	}
+	return err
+}
+
+func (c *container) read(source bootstrap.Source) (writes, error) {
+	from := c.pod.files
+	switch source.Kind {
+	case bootstrap.FromNothing:
+		return 0, nil
+	case bootstrap.FromBackup:
+		i := slices.IndexFunc(c.world.backups, func(b backup) bool { return b.name == source.Name })
+		if c.world.storeDown {
+			return 0, errTimeout
+		}
+		return c.world.backups[i].writes, nil
+	case bootstrap.FromSetAside:
+		from = c.pod.aside[slices.IndexFunc(c.pod.aside, func(a setAside) bool { return a.name == source.Name })].files
+	default:
+	}
+	if !from.usable() {
+		return 0, errors.New("it holds neither a sound database nor a whole log")
+	}
+	return from.recoverable(), nil
+}
+
+func (c *container) Install(old bootstrap.Volume) error {
+	c.world.installing(c)
+	c.pod.built, c.staged = c.staged, nil
+	c.clear(old)
+	return c.FinishInstall()
+}
+
+func (c *container) FinishInstall() error {
+	c.pod.files, c.pod.built = c.pod.built, nil
+	c.mayPause()
+	return nil
+}
+
+func (c *container) Clear(old bootstrap.Volume) error {
+	c.world.clearing(c)
+	c.clear(old)
+	return nil
+}
+
+func (c *container) clear(old bootstrap.Volume) {
+	w, p := c.world, c.pod
+	if old.State != bootstrap.Empty {
+		w.serial++
+		p.aside = append(slices.Clip(p.aside), setAside{fmt.Sprintf("copy-%04d", w.serial), p.files})
+	} else if !p.files.empty() {
+		w.fail("promise 3: %s deletes data", p.Name)
+	}
+	p.files = nil
+	w.ambush(c)
+}
+
+// Start is silent for a while between closing its port and etcd opening it.
+func (c *container) Start(_ context.Context, plan bootstrap.Plan) error {
+	w, p := c.world, c.pod
+	c.status, p.consent = nil, nil
+	c.mayPause()
+	switch plan.Step {
+	case bootstrap.StartJoined:
+		if p.etcd = w.join(p, plan.Members); p.etcd == nil {
+			w.tell("%s: etcd exits: no peer confirms its member list", p.Name)
+			w.kill(p)
+			c.pause()
+		}
+	case bootstrap.StartFounder:
+		p.files = seedFiles(w.newClusterID(), w.newMemberID(p.ordinal), 0)
+		fallthrough
+	default:
+		p.etcd = newEtcd(p)
+	}
+	w.changes++
+	w.started(c, plan)
+	return nil
+}

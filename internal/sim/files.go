@@ -1,0 +1,176 @@
+package sim
+
+import (
+	"slices"
+
+	"go.etcd.io/raft/v3"
+	"go.etcd.io/raft/v3/raftpb"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/etcd-init/etcd-init/internal/bootstrap"
+)
+
+// files is one member's log and database. It is raft's Storage.
+type files struct {
+	cluster, member bootstrap.ID
+	hard            *raftpb.HardState
+	entries         []*raftpb.Entry
+	db              state
+
+	badDB, badLog, noLog bool
+	// purged means that the log cannot be replayed without the database.
+	purged bool
+	// stale means that they were put back from a copy, and have forgotten something.
+	stale bool
+}
+
+// seedFiles is a cluster of one that begins with the given writes.
+func seedFiles(cluster, member bootstrap.ID, held writes) *files {
+	f := &files{cluster: cluster, member: member, purged: held != 0}
+	f.appendChange(raftpb.ConfChangeAddNode, member)
+	f.appendCommitted(raftpb.EntryNormal, operation(opWrite, uint64(held)))
+	return f
+}
+
+func (f *files) appendVoter(id bootstrap.ID) {
+	f.appendChange(raftpb.ConfChangeAddLearnerNode, id)
+	f.appendChange(raftpb.ConfChangeAddNode, id)
+}
+
+func (f *files) publishAll() {
+	for _, m := range f.db.members {
+		f.appendCommitted(raftpb.EntryNormal, operation(opPublish, uint64(m.ID)))
+	}
+}
+
+func (f *files) appendChange(kind raftpb.ConfChangeType, id bootstrap.ID) {
+	data, err := proto.Marshal(confChange(kind, id))
+	if err != nil {
+		panic(err)
+	}
+	f.appendCommitted(raftpb.EntryConfChange, data)
+}
+
+func (f *files) appendCommitted(kind raftpb.EntryType, data []byte) {
+	entry := &raftpb.Entry{Type: kind.Enum(), Term: new(uint64(1)), Index: new(uint64(len(f.entries) + 1)), Data: data}
+	f.entries = append(f.entries, entry)
+	f.db.apply(entry)
+	f.hard = &raftpb.HardState{Term: entry.Term, Commit: entry.Index}
+}
+
+func (f *files) copy() *files {
+	if f == nil {
+		return nil
+	}
+	c := *f
+	c.entries = slices.Clone(f.entries)
+	return &c
+}
+
+// empty is also true of a joiner that never received an entry.
+func (f *files) empty() bool { return f == nil || len(f.entries) == 0 }
+
+func (f *files) sound() bool { return !f.empty() && !f.badDB && f.hasLog() }
+
+func (f *files) hasLog() bool { return !f.empty() && !f.badLog && !f.noLog }
+
+func (f *files) replayable() bool { return f.hasLog() && (!f.badDB || !f.purged) }
+
+func (f *files) usable() bool { return !f.empty() && !f.badDB || f.replayable() }
+
+// replay plays the log's tail, and lists each set of voters on the way.
+func (f *files) replay() (state, [][]bootstrap.ID) {
+	s := f.db
+	voters := [][]bootstrap.ID{bootstrap.VoterIDs(s.members)}
+	for _, entry := range f.entries[s.applied:] {
+		if s.apply(entry) == nil {
+			continue
+		}
+		if next := bootstrap.VoterIDs(s.members); !slices.Equal(next, voters[len(voters)-1]) {
+			voters = append(voters, next)
+		}
+	}
+	return s, voters
+}
+
+// recoverable is what a recovery from these files would hold.
+func (f *files) recoverable() writes {
+	if f.replayable() {
+		s, _ := f.replay()
+		return s.writes
+	}
+	if !f.usable() {
+		return 0
+	}
+	return f.db.writes
+}
+
+// describe follows datadir.Inspect.
+func (f *files) describe() bootstrap.Volume {
+	if f.empty() {
+		return bootstrap.Volume{State: bootstrap.Empty}
+	}
+	v := bootstrap.Volume{State: bootstrap.Intact}
+	if !f.sound() {
+		v.State, v.Detail = bootstrap.Damaged, "a file is bad"
+	}
+	if !f.noLog {
+		v.ClusterID, v.MemberID = f.cluster, f.member
+	}
+	if !f.badDB {
+		v.Database = &bootstrap.Database{Applied: f.db.applied, Revision: int64(f.db.applied)}
+	}
+	if f.hasLog() {
+		last := f.entries[len(f.entries)-1]
+		v.Log = &bootstrap.Log{Last: bootstrap.Position{Term: last.GetTerm(), Index: last.GetIndex()},
+			Term: f.hard.GetTerm(), Commit: f.hard.GetCommit(), Whole: !f.purged}
+		end, voters := f.replay()
+		v.Members, v.Voters, v.Removed = end.members, voters, f.db.removed
+	}
+	return v
+}
+
+func (f *files) InitialState() (*raftpb.HardState, *raftpb.ConfState, error) {
+	conf := &raftpb.ConfState{}
+	for _, m := range f.db.members {
+		if m.Learner {
+			conf.Learners = append(conf.Learners, uint64(m.ID))
+		} else {
+			conf.Voters = append(conf.Voters, uint64(m.ID))
+		}
+	}
+	return f.hard, conf, nil
+}
+
+func (f *files) Entries(lo, hi, _ uint64) ([]*raftpb.Entry, error) {
+	return slices.Clip(f.entries[lo-1 : hi-1]), nil
+}
+
+func (f *files) Term(index uint64) (uint64, error) {
+	if index == 0 {
+		return 0, nil
+	}
+	if index > uint64(len(f.entries)) {
+		return 0, raft.ErrUnavailable
+	}
+	return f.entries[index-1].GetTerm(), nil
+}
+
+func (f *files) LastIndex() (uint64, error) { return uint64(len(f.entries)), nil }
+
+func (*files) FirstIndex() (uint64, error) { return 1, nil }
+
+func (*files) Snapshot() (*raftpb.Snapshot, error) {
+	return nil, raft.ErrSnapshotTemporarilyUnavailable
+}
+
+// save never overwrites in place, since a message on its way may share the old tail.
+func (f *files) save(entries []*raftpb.Entry) {
+	if len(entries) == 0 {
+		return
+	}
+	if keep := int(entries[0].GetIndex()) - 1; keep < len(f.entries) {
+		f.entries = slices.Clip(f.entries[:keep])
+	}
+	f.entries = append(f.entries, entries...)
+}

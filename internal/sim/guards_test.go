@@ -1,0 +1,30 @@
+package sim
+
+// guard is a condition in package bootstrap. In the text that locates it, «…» marks the
+// condition, and unguarded is what stands there once the guard is taken away.
+type guard struct{ name, file, text, unguarded string }
+
+var guards = []guard{
+	{"silence is not emptiness", "begin.go", "return «p.Unborn» || p.State == Waiting", "p.State == Silent"},
+	{"a leftover claim blocks founding", "begin.go", "return «!p.blank()» })", "!p.blank() && !p.Leftover"},
+	{"set-aside data blocks founding", "begin.go", "«len(p.Volume.SetAside) == 0»", "true"},
+	{"a store in doubt blocks founding", "begin.go", "; «doubt» ||", "false"},
+	{"a backup blocks founding", "begin.go", "; «backups» ||", "false"},
+	{"a recovery hears every member", "recover.go", "|| «len(r.unheard()) > 0»", "false"},
+	{"a loss needs consent", "recover.go", "«v.AutoRecovery»", "true"},
+	{"no recovery while a quorum is possible", "recover.go", "!clear || «r.quorumPossible() || len(v.live()) > 0»", "false"},
+	{"a consent is used once", "consent.go", "«!v.spent(consent)»", "true"},
+	{"the logs meet every quorum", "quorum.go", "«r.count(voters, inHand) > len(voters)-Quorum(len(voters))»", "r.count(voters, inHand) > 0"},
+	{"a damaged log is not in hand", "quorum.go", "(«p.State == Serving || p.Volume.Log != nil»)", "true"},
+	{"the newest log is the source", "quorum.go", "cmp.Or(«a.Volume.Log.Last.Compare(b.Volume.Log.Last)»,", "0"},
+	{"the newest log must be replayable", "quorum.go", "«newest.Volume.replayable()» &&", "true"},
+	{"a misplaced volume is no vote", "quorum.go", "«p.Volume.State == Intact»", "p.Volume.sound()"},
+	{"old members yield to a successor", "decide.go", "case «live.Succeeds(ours)»:", "false"},
+	{"only a majority takes data away", "decide.go", "live.Unrelated(ours) && «v.servedByMajority(live)»", "true"},
+	{"a removed member rejoins", "decide.go", "if «v.removed(v.own.MemberID)» {\n\t\treturn v.enter", "false"},
+	{"a leader's longer log is heeded", "decide.go", "«p.Leader.Match > v.own.Log.Last.Index»", "false"},
+	{"a cut-off build is finished", "decide.go", "case «v.own.Built»:", "false"},
+	{"an unreadable volume is not empty", "view.go", "p.State != Silent && «p.Volume.judged()»", "true"},
+	{"an empty volume never takes an old ID", "enter.go", "«entry.ID == v.Memory.Added»", "true"},
+	{"only a learner loses its slot", "enter.go", "return «m.Learner» && m.ID != entry.ID", "m.Learner || v.peerOf(m).State == Silent"},
+}

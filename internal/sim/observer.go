@@ -1,0 +1,206 @@
+package sim
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/etcd-init/etcd-init/internal/bootstrap"
+)
+
+// observer gathers facts the way that packages observe and peers do, letting others act between two answers.
+type observer struct {
+	*actor
+	world       *world
+	pod         *pod
+	replicas    int
+	silentSince [len(seats)]time.Time
+	// facts is what the latest survey found.
+	facts bootstrap.Facts
+	// warned means that a leader in that survey remembered more of this member than its volume holds.
+	warned bool
+}
+
+func (w *world) newObserver(p *pod) *observer {
+	return &observer{world: w, pod: p, replicas: w.replicas}
+}
+
+// mayPause lets others act here, or this actor be killed.
+func (o *observer) mayPause() {
+	if o.done || o.world.chance(3) && (o.world.stormy || o.world.chance(3)) {
+		o.pause()
+	}
+}
+
+func (o *observer) examine() bootstrap.Status {
+	p := o.pod
+	status := bootstrap.Status{Seat: p.Seat, Consent: o.world.consentOn(p), Volume: p.files.describe().Placed(p.Seat, seats[:o.replicas])}
+	status.Volume.Built = p.built != nil
+	for _, a := range p.aside {
+		status.Volume.SetAside = append(status.Volume.SetAside, a.name)
+	}
+	if p.unavailable {
+		status.Volume = bootstrap.Volume{State: bootstrap.Unavailable, Detail: "it cannot be read"}
+	}
+	if status.Volume.State != bootstrap.Intact {
+		status.Backups = o.world.supply()
+	}
+	return status
+}
+
+// known lists whom settings and the Kubernetes API say to ask.
+func (o *observer) known() []bootstrap.Peer {
+	w := o.world
+	api := w.kubernetes && !w.apiDown
+	if api {
+		o.replicas = max(w.replicas, o.pod.ordinal+1)
+	}
+	known := make([]bootstrap.Peer, 0, o.replicas)
+	for i, p := range w.pods {
+		if configured := i < o.replicas; p != o.pod && (configured || api && p.bound) {
+			known = append(known, unanswered(p.Seat))
+			peer := &known[len(known)-1]
+			peer.Configured, peer.Leftover, peer.Unborn = configured, !configured, api && !p.bound
+		}
+	}
+	if w.kubernetes && w.apiDown {
+		known = append(known, bootstrap.Peer{Status: bootstrap.Status{Seat: bootstrap.Seat{Name: "the API"}}, State: bootstrap.Silent, Leftover: true})
+	}
+	return known
+}
+
+func unanswered(seat bootstrap.Seat) bootstrap.Peer {
+	return bootstrap.Peer{Status: bootstrap.Status{Seat: seat}, State: bootstrap.Silent, Progress: bootstrap.AwaitingAnswer}
+}
+
+type depth int
+
+const (
+	glance depth = iota
+	untilConclusive
+	whole
+)
+
+// survey takes the stages of all answers in a random order.
+func (o *observer) survey(self bootstrap.Peer, memory bootstrap.Memory, depth depth) bootstrap.Facts {
+	w := o.world
+	self.Configured, o.warned = true, false
+	f := bootstrap.Facts{Self: self, Peers: o.known(), Memory: memory, AutoRecovery: w.auto}
+	var pending []int
+	for asked, impatient := 0, false; ; impatient = impatient || w.stormy && w.chance(8) {
+		if len(pending) == 0 {
+			for _, seat := range bootstrap.Unasked(f) {
+				f.Peers = append(f.Peers, unanswered(seat))
+			}
+		}
+		for ; asked < len(f.Peers); asked++ {
+			if f.Peers[asked].Progress != bootstrap.Complete {
+				pending = append(pending, asked)
+			}
+		}
+		if len(pending) == 0 || depth == untilConclusive && w.chance(1+len(f.Peers)) && o.conclusive(f, impatient) {
+			break
+		}
+		o.mayPause()
+		i := w.random.IntN(len(pending))
+		p := &f.Peers[pending[i]]
+		if o.ask(p, self.Volume, depth); p.Progress == bootstrap.Complete {
+			pending = slices.Delete(pending, i, i+1)
+		}
+	}
+	o.timeSilences(f.Peers)
+	o.facts = f
+	return f
+}
+
+func (o *observer) conclusive(f bootstrap.Facts, impatient bool) bool {
+	return bootstrap.Conclusive(f, impatient) && len(bootstrap.Unasked(f)) == 0
+}
+
+func ordinalAt(seat bootstrap.Seat) int {
+	return slices.IndexFunc(seats[:], func(s bootstrap.Seat) bool { return slices.Equal(s.URLs, seat.URLs) })
+}
+
+// ask takes one peer's answer one stage further.
+func (o *observer) ask(p *bootstrap.Peer, own bootstrap.Volume, depth depth) {
+	w, stage := o.world, p.Progress
+	p.Progress = bootstrap.Complete
+	at := ordinalAt(p.Seat)
+	if at >= maxMembers || !w.reaches(o.pod, w.pods[at]) || w.stormy && w.chance(3*w.lossiness) {
+		return
+	}
+	c, e := w.pods[at].container, w.pods[at].etcd
+	if stage == bootstrap.AwaitingAnswer {
+		identify(p, c, e)
+	}
+	if e == nil || p.State != bootstrap.Serving || depth == glance || e.cluster != p.Volume.ClusterID {
+		return
+	}
+	ours := own.ClusterID == e.cluster
+	lists := func() bool {
+		return slices.ContainsFunc(p.Volume.Members, func(m bootstrap.Member) bool { return m.ID == own.MemberID })
+	}
+	switch stage {
+	case bootstrap.AwaitingAnswer:
+		p.Progress = bootstrap.AwaitingQuorum
+		if ours && lists() && own.Log != nil && own.Database != nil {
+			p.Progress = bootstrap.AwaitingLeader
+		}
+	case bootstrap.AwaitingLeader:
+		p.Progress = bootstrap.AwaitingQuorum
+		if match, tracked := e.match(own.MemberID); tracked && e.leads() {
+			p.Leader = &bootstrap.Leadership{Term: e.hard.GetTerm(), Match: match}
+			o.warned = o.warned || o.pod.files.stale && match > uint64(len(o.pod.files.entries)) && e.hard.GetTerm() >= own.Log.Term
+		}
+	default:
+		if w.provesQuorum(e) {
+			p.Volume, p.Live = bootstrap.Served(e.cluster, e.list(), p.Seat), true
+		}
+	}
+	p.RemovedUs = p.RemovedUs || ours && !lists() && slices.Contains(e.db.removed, own.MemberID)
+}
+
+func identify(p *bootstrap.Peer, c *container, e *etcd) {
+	switch seat := p.Seat; {
+	case e != nil:
+		if served := bootstrap.Served(e.cluster, e.list(), seat); served.MemberID != 0 {
+			p.State, p.Volume = bootstrap.Serving, served
+		} else {
+			p.Stranger = true
+		}
+	case c != nil && c.status != nil:
+		p.State, p.Status = bootstrap.Waiting, *c.status
+		p.Seat = seat
+	default:
+		return
+	}
+	p.Unborn = false
+}
+
+func (o *observer) timeSilences(asked []bootstrap.Peer) {
+	var since [len(seats)]time.Time
+	for i, p := range asked {
+		if at := ordinalAt(p.Seat); at >= 0 && p.State == bootstrap.Silent {
+			if since[at] = o.silentSince[at]; since[at].IsZero() {
+				since[at] = o.world.now
+			}
+			asked[i].SilentFor = o.world.now.Sub(since[at])
+		}
+	}
+	o.silentSince = since
+}
+
+// sight puts facts into a story.
+type sight bootstrap.Facts
+
+func (s sight) String() string {
+	var text strings.Builder
+	for _, p := range append([]bootstrap.Peer{s.Self}, s.Peers...) {
+		fmt.Fprintf(&text, "\n%14s%s %s: %s", "", p.Name, p.State, p.Summary())
+		if p.Volume.MemberID != 0 {
+			fmt.Fprintf(&text, ", member %s, voters %v", p.Volume.MemberID, p.Volume.Voters)
+		}
+	}
+	return text.String()
+}

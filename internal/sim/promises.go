@@ -1,0 +1,270 @@
+package sim
+
+import (
+	"fmt"
+	"math/bits"
+	"slices"
+
+	"github.com/etcd-init/etcd-init/internal/bootstrap"
+)
+
+// ledger is the truth that the promises are checked against. No member sees it.
+type ledger struct {
+	written int
+	// owed holds the acknowledged writes that every later write must find.
+	owed writes
+	// acknowledgedBy holds each cluster's own writes.
+	acknowledgedBy map[bootstrap.ID]writes
+	// parent is the cluster that one was recovered from.
+	parent map[bootstrap.ID]bootstrap.ID
+	// foreign clusters came on a stranger's volume, and abandoned ones were given up by a person. Neither owes anything.
+	foreign, abandoned map[bootstrap.ID]bool
+	// ran holds the member IDs that have kept an entry, or might have.
+	ran      map[bootstrap.ID]bool
+	agreedTo map[bootstrap.ID]bootstrap.Proposal
+	// limit names a stated limit that this history has run into.
+	limit string
+}
+
+// The stated limits under which a history may break a promise.
+const (
+	limitRollback = "a volume was put back, and no peer that answered could tell"
+	limitForeign  = "most members served a stranger's cluster"
+)
+
+func newLedger() ledger {
+	return ledger{acknowledgedBy: map[bootstrap.ID]writes{}, parent: map[bootstrap.ID]bootstrap.ID{}, foreign: map[bootstrap.ID]bool{},
+		abandoned: map[bootstrap.ID]bool{}, ran: map[bootstrap.ID]bool{}, agreedTo: map[bootstrap.ID]bootstrap.Proposal{}}
+}
+
+func (s writes) String() string {
+	var numbers []int
+	for ; s != 0; s &= s - 1 {
+		numbers = append(numbers, bits.TrailingZeros64(uint64(s)))
+	}
+	return fmt.Sprint(numbers)
+}
+
+func (w *world) over() bool { return w.result.Violation != "" || w.result.Ending != "" }
+
+func (w *world) fail(format string, args ...any) {
+	if w.over() {
+		return
+	}
+	for _, p := range w.pods {
+		if v := p.files.describe(); v.ClusterID != 0 {
+			w.tell("in truth: %s holds %s data of member %s of cluster %s, log %v, voters %v, etcd runs: %t", p.Name, v.State, v.MemberID, v.ClusterID, v.Log, v.Voters, p.etcd != nil)
+		}
+	}
+	w.tell("BROKEN: "+format, args...)
+	if w.limit != "" {
+		w.result.Ending = "beyond a limit: " + w.limit
+	} else {
+		w.result.Violation = fmt.Sprintf(format, args...)
+	}
+}
+
+func (w *world) reachLimit(limit string) {
+	if w.limit == "" {
+		w.tell("LIMIT: %s", limit)
+		w.limit = limit
+	}
+}
+
+func (w *world) counts(cluster bootstrap.ID) bool { return !w.foreign[cluster] && !w.abandoned[cluster] }
+
+func (w *world) descends(cluster, from bootstrap.ID) bool {
+	for ; cluster != 0; cluster = w.parent[cluster] {
+		if cluster == from {
+			return true
+		}
+	}
+	return false
+}
+
+// acknowledged checks promises 1 and 2 at once: two histories, or a loss, show as a write that misses an earlier one.
+func (w *world) acknowledged(e *etcd, c clientWrite) {
+	w.tell("%s acknowledges write %s in cluster %s", e.pod.Name, c.write, e.cluster)
+	if !w.counts(e.cluster) {
+		return
+	}
+	if missing := c.after & w.owed &^ e.db.writes; missing != 0 {
+		w.fail("promise 1 or 2: cluster %s takes a write, but lacks the acknowledged writes %s", e.cluster, missing)
+	}
+	w.owed |= c.write
+	w.acknowledgedBy[e.cluster] |= c.write
+}
+
+// forgetTraceless lets go of the writes of a cluster that no member's volume names any more.
+func (w *world) forgetTraceless() {
+	for cluster, own := range w.acknowledgedBy {
+		if !slices.ContainsFunc(w.members(), func(p *pod) bool {
+			return !p.files.empty() && !p.files.noLog && w.descends(p.files.cluster, cluster) || p.built != nil && w.descends(p.built.cluster, cluster)
+		}) {
+			w.owed &^= own
+		}
+	}
+}
+
+func (w *world) decided(c *container, f bootstrap.Facts, plan bootstrap.Plan) {
+	alone := !slices.ContainsFunc(f.Peers, func(p bootstrap.Peer) bool { return p.State != bootstrap.Silent || p.Unborn })
+	own := c.pod.files
+	if alone && f.Self.Volume.State == bootstrap.Intact && plan.Action == bootstrap.Wait &&
+		!f.Memory.Holding && f.Self.Consent == nil && !slices.Contains(own.db.removed, own.member) {
+		w.fail("promise 4: %s has intact data and hears from nobody, but does not start", c.pod.Name)
+	}
+	if plan.Step == bootstrap.StartAgain && c.warned {
+		w.fail("promise 2: %s starts on an earlier copy, though its leader said so", c.pod.Name)
+	}
+}
+
+func (w *world) removing(p *pod, plan bootstrap.Plan) {
+	i := slices.IndexFunc(plan.Members, func(m bootstrap.Member) bool { return m.ID == plan.Target })
+	if ordinalOf(plan.Target) != p.ordinal && !plan.Members[i].Learner {
+		w.fail("promise 8: %s removes the voter %s", p.Name, plan.Target)
+	}
+}
+
+// clearing comes before a member gives up what it holds, to found or to join.
+func (w *world) clearing(c *container) {
+	p, plan := c.pod, c.plan
+	if plan.Step == bootstrap.StartFounder {
+		w.founding(c)
+		return
+	}
+	if !slices.ContainsFunc(plan.Members, func(m bootstrap.Member) bool { return ordinalOf(m.ID) == p.ordinal && !w.ran[m.ID] }) {
+		w.fail("promise 3: %s clears its volume with no unused entry to join as", p.Name)
+	}
+	old := p.files
+	if !old.sound() || w.descends(plan.Cluster, old.cluster) || w.agreedTo[plan.Cluster].Summary != "" {
+		return
+	}
+	serving := 0
+	for _, peer := range c.facts.Peers {
+		if peer.State == bootstrap.Serving && peer.Volume.ClusterID == plan.Cluster {
+			serving++
+		}
+	}
+	switch {
+	case w.descends(old.cluster, plan.Cluster):
+		w.fail("promise 2: %s gives up cluster %s for its predecessor", p.Name, old.cluster)
+	case !w.counts(old.cluster) || plan.Cluster.Succeeds(old.cluster) || ordinalOf(old.member) != p.ordinal:
+	case serving <= c.replicas/2:
+		w.fail("promise 2: %s gives up cluster %s for one that a minority serves", p.Name, old.cluster)
+	case w.foreign[plan.Cluster]:
+		w.reachLimit(limitForeign)
+	}
+}
+
+func (w *world) founding(c *container) {
+	if c.bypassed {
+		return
+	}
+	var held writes
+	for _, b := range w.backups {
+		held |= b.writes
+	}
+	for _, p := range w.pods {
+		if !p.files.empty() && !p.files.stale {
+			held |= p.files.db.writes
+		}
+		for _, a := range p.aside {
+			held |= a.files.db.writes
+		}
+	}
+	if held != 0 {
+		w.fail("promise 1: %s founds an empty cluster, though there are copies of the writes %s", c.pod.Name, held)
+	}
+}
+
+// installing is the moment at which a new history takes the old one's place.
+func (w *world) installing(c *container) {
+	plan, built := c.stagedBy, c.staged
+	proposal, byPerson := w.agreedTo[built.cluster]
+	w.tell("%s installs cluster %s with the writes %s", c.pod.Name, built.cluster, built.db.writes)
+	w.result.Recoveries++
+	if _, again := w.parent[built.cluster]; again && w.acknowledgedBy[built.cluster] != 0 && w.holds(built.cluster) {
+		w.fail("promise 1: cluster %s is built a second time", built.cluster)
+	}
+	w.parent[built.cluster] = plan.Cluster
+	if slices.ContainsFunc(w.pods[:], func(p *pod) bool { return !p.files.empty() && p.files.stale && p.files.cluster == plan.Cluster }) {
+		w.reachLimit(limitRollback)
+	}
+	missing := w.owed &^ built.db.writes
+	switch {
+	case c.bypassed || !byPerson && plan.Cluster != 0 && w.abandoned[plan.Cluster]:
+		w.abandoned[built.cluster] = true
+		return
+	case !byPerson && w.foreign[plan.Cluster]:
+		w.foreign[built.cluster] = true
+		return
+	case missing == 0:
+	case plan.Lossless && w.counts(plan.Cluster):
+		w.fail("promise 2: a recovery that claims to be lossless lacks the writes %s", missing)
+	case byPerson && len(proposal.Risks) == 0 && w.counts(plan.Cluster):
+		w.fail("promise 2: a person was told that nothing is lost, but the writes %s are", missing)
+	case !byPerson && !w.auto:
+		w.fail("promise 2: the writes %s are given up without consent", missing)
+	}
+	w.owed &^= missing
+	if consent := proposal.Consent; len(consent.Without) > 0 || consent.Source.Exact {
+		w.abandonAllBut(built.cluster)
+		for _, p := range w.pods {
+			if p.container != nil && slices.Contains(consent.Without, p.Name) {
+				p.container.bypassed = true
+			}
+		}
+	}
+}
+
+func (w *world) holds(cluster bootstrap.ID) bool {
+	return slices.ContainsFunc(w.members(), func(p *pod) bool { return p.files.sound() && p.files.cluster == cluster })
+}
+
+func (w *world) abandonAllBut(kept bootstrap.ID) {
+	for _, p := range w.pods {
+		for _, f := range []*files{p.files, p.built, p.copied} {
+			if f != nil {
+				w.abandoned[f.cluster] = true
+			}
+		}
+	}
+	w.abandoned[kept], w.foreign[kept] = false, false
+}
+
+func (w *world) agreed(proposal bootstrap.Proposal) {
+	w.agreedTo[proposal.Consent.Successor] = proposal
+	if proposal.Consent.Source.Kind == "" {
+		w.abandonAllBut(proposal.Consent.Successor)
+		w.owed = 0
+	}
+}
+
+func (w *world) started(c *container, plan bootstrap.Plan) {
+	e := c.pod.etcd
+	w.tell("%s runs etcd as member %s of cluster %s", c.pod.Name, e.member, e.cluster)
+	switch {
+	case plan.Step == bootstrap.StartJoined && w.ran[e.member]:
+		w.fail("promise 2: %s starts empty as member %s, which has run before", c.pod.Name, e.member)
+	case plan.Step == bootstrap.StartFounder && c.bypassed:
+		w.abandoned[e.cluster] = true
+	case e.stale:
+		w.reachLimit(limitRollback)
+	}
+	w.ran[e.member] = true
+}
+
+// stopping checks that a companion leaves a whole cluster alone.
+func (w *world) stopping(e *etcd) {
+	if !w.stormy && w.wholeFor > 0 && !slices.ContainsFunc(w.pods[:], func(p *pod) bool { return w.consentOn(p) != nil }) {
+		w.fail("promise 5: the companion stops etcd on %s in a whole cluster", e.pod.Name)
+	}
+}
+
+// raftPanicked is expected only of a volume that was put back.
+func (w *world) raftPanicked(e *etcd, cause string) {
+	if w.limit == "" {
+		w.fail("raft panics on %s: %s", e.pod.Name, cause)
+	}
+	w.exit(e, cause)
+}

@@ -1,0 +1,118 @@
+package sim
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+
+	"go.etcd.io/raft/v3/raftpb"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/etcd-init/etcd-init/internal/bootstrap"
+)
+
+// writes is a set of client writes, one bit each.
+type writes uint64
+
+// A member ID ends in the ordinal of its address. Ordinals from elsewhere up are not configured.
+const (
+	maxMembers = 7
+	elsewhere  = 8
+)
+
+func ordinalOf(id bootstrap.ID) int { return int(id % 16) }
+
+var seats = func() (all [16]bootstrap.Seat) {
+	for i := range all {
+		all[i] = bootstrap.Seat{Name: fmt.Sprint("m", i), URLs: []string{fmt.Sprint("m", i)}}
+	}
+	return all
+}()
+
+// state is what etcd's database holds. Its slices are shared, and so never changed in place.
+type state struct {
+	applied uint64
+	writes  writes
+	members []bootstrap.Member
+	removed []bootstrap.ID
+}
+
+func (s *state) member(id bootstrap.ID) (bootstrap.Member, bool) {
+	if i := s.indexOf(id); i >= 0 {
+		return s.members[i], true
+	}
+	return bootstrap.Member{}, false
+}
+
+func (s *state) indexOf(id bootstrap.ID) int {
+	return slices.IndexFunc(s.members, func(m bootstrap.Member) bool { return m.ID == id })
+}
+
+// The kinds of normal entry.
+const (
+	opWrite byte = iota
+	opPublish
+)
+
+func operation(kind byte, argument uint64) []byte {
+	return binary.BigEndian.AppendUint64([]byte{kind}, argument)
+}
+
+func confChange(kind raftpb.ConfChangeType, id bootstrap.ID) *raftpb.ConfChange {
+	return &raftpb.ConfChange{Type: kind.Enum(), NodeId: new(uint64(id))}
+}
+
+// apply returns the entry's membership change, if etcd accepts it.
+func (s *state) apply(entry *raftpb.Entry) *raftpb.ConfChange {
+	s.applied = entry.GetIndex()
+	data := entry.GetData()
+	switch {
+	case entry.GetType() == raftpb.EntryConfChange:
+		change := &raftpb.ConfChange{}
+		if err := proto.Unmarshal(data, change); err != nil {
+			panic(err)
+		}
+		if s.accepts(change) {
+			s.change(change)
+			return change
+		}
+	case len(data) == 0:
+	case data[0] == opWrite:
+		s.writes |= writes(binary.BigEndian.Uint64(data[1:]))
+	case data[0] == opPublish:
+		if i := s.indexOf(bootstrap.ID(binary.BigEndian.Uint64(data[1:]))); i >= 0 {
+			s.members = slices.Clone(s.members)
+			m := &s.members[i]
+			m.Name, m.ClientURLs = seats[ordinalOf(m.ID)].Name, m.PeerURLs
+		}
+	}
+	return nil
+}
+
+func (s *state) accepts(change *raftpb.ConfChange) bool {
+	id := bootstrap.ID(change.GetNodeId())
+	m, listed := s.member(id)
+	switch change.GetType() {
+	case raftpb.ConfChangeAddLearnerNode:
+		return !slices.Contains(s.removed, id) &&
+			!slices.ContainsFunc(s.members, func(m bootstrap.Member) bool { return m.Learner || ordinalOf(m.ID) == ordinalOf(id) })
+	case raftpb.ConfChangeAddNode:
+		return m.Learner || len(s.members) == 0
+	default:
+		return listed
+	}
+}
+
+func (s *state) change(change *raftpb.ConfChange) {
+	id := bootstrap.ID(change.GetNodeId())
+	i := s.indexOf(id)
+	s.members = slices.Clone(s.members)
+	switch {
+	case change.GetType() == raftpb.ConfChangeRemoveNode:
+		s.members, s.removed = slices.Delete(s.members, i, i+1), append(slices.Clip(s.removed), id)
+	case i >= 0:
+		s.members[i].Learner = false
+	default:
+		s.members = append(s.members, bootstrap.Member{ID: id, PeerURLs: seats[ordinalOf(id)].URLs, Learner: change.GetType() == raftpb.ConfChangeAddLearnerNode})
+	}
+}

@@ -1,0 +1,145 @@
+// Package sim runs the real entrypoint loop and decision table through seeded histories of faults, and
+// checks the promises at every step. It is not part of the binary. See docs/simulation.md.
+package sim
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/etcd-init/etcd-init/internal/bootstrap"
+)
+
+// world is everything in one history. Only one actor runs at a time, so a seed decides it all.
+type world struct {
+	ledger
+	settings
+	random *rand.Rand
+	now    time.Time
+	pods   [maxMembers]*pod
+	// cut[a][b] means that nothing gets from a to b.
+	cut                [maxMembers][maxMembers]bool
+	storeDown, apiDown bool
+	backups            []backup
+	operator           *actor
+	ended              []*actor
+
+	stormy bool
+	// drawn holds the faults of this history.
+	drawn []fault
+	// One exchange in lossiness is cut short during faults.
+	lossiness int
+	serial    uint64
+	// changes grows whenever anything has happened that may let a member get further.
+	changes int
+	// wholeFor counts the rounds for which the cluster has been whole.
+	wholeFor int
+	// story is nil unless somebody will read it.
+	story  []string
+	result Result
+}
+
+type settings struct {
+	replicas int
+	// kubernetes members read the replica count and the claims. Others keep the list that they started with.
+	kubernetes, auto, store bool
+}
+
+// pod is one address, its volume and whatever runs there.
+type pod struct {
+	bootstrap.Seat
+	volume
+	ordinal int
+	// bound means that it has had a volume.
+	bound      bool
+	unresolved bool
+	// copied is what a person could put back.
+	copied    *files
+	container *container
+	etcd      *etcd
+}
+
+type volume struct {
+	files *files
+	// built is a new history that was cut off before its last rename.
+	built       *files
+	aside       []setAside
+	consent     *bootstrap.Consent
+	unavailable bool
+}
+
+type setAside struct {
+	name  string
+	files *files
+}
+
+type backup struct {
+	name   string
+	writes writes
+}
+
+var epoch = time.Unix(0, 0)
+
+func newWorld(seed uint64, narrate bool) *world {
+	w := &world{random: rand.New(rand.NewPCG(seed, 0)), now: epoch, ledger: newLedger()}
+	if narrate {
+		w.story = []string{}
+	}
+	for i := range w.pods {
+		w.pods[i] = &pod{Seat: seats[i], ordinal: i}
+	}
+	w.settings = settings{replicas: pick(w, 1, 2, 2, 3, 3, 3, 3, 3, 4), kubernetes: w.chance(2), auto: w.chance(3), store: w.chance(2)}
+	// Large clusters cost ten times as much, and show little that small ones do not.
+	if w.chance(16) {
+		w.replicas = pick(w, 5, 5, 5, 6, 7)
+	}
+	w.tell("%+v", w.settings)
+	return w
+}
+
+// chance is true one time in n.
+func (w *world) chance(n int) bool { return w.random.IntN(n) == 0 }
+
+func pick[T any](w *world, choices ...T) T { return choices[w.random.IntN(len(choices))] }
+
+func (w *world) members() []*pod { return w.pods[:w.replicas] }
+
+func (w *world) reaches(from, to *pod) bool {
+	return from == to || !w.cut[from.ordinal][to.ordinal] && !to.unresolved
+}
+
+func (w *world) newMemberID(ordinal int) bootstrap.ID {
+	w.serial++
+	return bootstrap.ID(w.serial*16 + uint64(ordinal))
+}
+
+// newClusterID begins a lineage of its own.
+func (w *world) newClusterID() bootstrap.ID {
+	w.serial++
+	return bootstrap.ID(w.serial << 32)
+}
+
+func (w *world) tell(format string, args ...any) {
+	if w.story != nil {
+		w.story = append(w.story, fmt.Sprintf("%8s  ", w.now.Sub(epoch).Truncate(time.Second))+fmt.Sprintf(format, args...))
+	}
+}
+
+func (w *world) consentOn(p *pod) *bootstrap.Consent {
+	if p.consent != nil && w.now.Before(p.consent.Expires) {
+		return p.consent
+	}
+	return nil
+}
+
+func (w *world) supply() bootstrap.Supply {
+	switch {
+	case !w.store:
+		return bootstrap.Supply{}
+	case w.storeDown:
+		return bootstrap.Supply{State: bootstrap.Unknown, Detail: "it timed out"}
+	case len(w.backups) == 0:
+		return bootstrap.Supply{State: bootstrap.Absent}
+	}
+	return bootstrap.Supply{State: bootstrap.Present, Name: w.backups[len(w.backups)-1].name}
+}
