@@ -21,7 +21,7 @@ var matrix = map[string]string{
 	"own TLS":        "{tls: {client: {enabled: true, mutual: true, existingSecret: c}, peer: {enabled: true, existingSecret: p}}, auth: {existingSecret: a, existingSecretKey: k}}",
 	"cert-manager":   "{tls: {client: {enabled: true}, peer: {enabled: true}, certManager: {issuerRef: {name: ca, kind: ClusterIssuer}}}}",
 	"password, JWT":  `{auth: {rootPassword: "a: b\n$(c)", token: {type: jwt, existingSecret: key}}}`,
-	"S3":             `{recovery: auto, restore: {from: "s3://b/old/x"}, backup: {keepFor: 7d, s3: {url: "s3://b/p", endpoint: "https://s3.example.com", pathStyle: true, existingSecret: s, caSecret: ca}, encryption: {existingSecret: age}}}`,
+	"S3":             `{recovery: auto, restore: {from: "s3://bucket/old/x"}, backup: {keepFor: 7d, s3: {url: "s3://bucket/p", endpoint: "https://s3.example.com", pathStyle: true, existingSecret: s, caSecret: ca}, encryption: {existingSecret: age}}}`,
 	"backup claim":   "{backup: {interval: 0, claim: {enabled: true, storageClass: '-'}}, bootstrap: never}",
 	"policy, alerts": "{networkPolicy: {enabled: true, clients: [{podSelector: {matchLabels: {app: x}}}]}, metrics: {podMonitor: {enabled: true, labels: {a: b}}, rules: {enabled: true}}, defrag: {window: '02:00-04:00'}}",
 	"extras": `{commonLabels: {team: "007"}, podLabels: {a: b}, podAnnotations: {c: d}, nodeSelector: {e: f}, tolerations: [{operator: Exists}], priorityClassName: high,

@@ -67,7 +67,7 @@ func TestWithTheAPIForbidden(t *testing.T) {
 	inStatefulSet(t, lab.Options{Size: 3}, func(s *lab.StatefulSet) {
 		s.Refuse(http.StatusForbidden)
 		s.Start()
-		requireWaiting(t, s.Pods[0], "the count is in doubt: the Kubernetes API")
+		requireWaiting(t, s.Pods[0], "the Kubernetes API does not answer")
 		s.Refuse(0)
 		before, w := s.WaitWhole(), s.Write()
 

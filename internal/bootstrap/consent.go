@@ -20,6 +20,8 @@ type Consent struct {
 	Source Source `json:"source,omitzero"`
 	// Without names the silent members that are not waited for.
 	Without []string `json:"without,omitempty"`
+	// WithoutURLs are their addresses, since members may know an unconfigured one by different names.
+	WithoutURLs []string `json:"withoutURLs,omitempty"`
 }
 
 // latestConsent is the one that a person gave last, on any member.
@@ -86,6 +88,9 @@ func Propose(f Facts, request Request, random uint64) (Proposal, error) {
 	}
 	r := v.remainsOf(cluster)
 	consent := Consent{By: f.Self.Name, Replaces: cluster, Without: names(r.unheard())}
+	for _, p := range r.unheard() {
+		consent.WithoutURLs = append(consent.WithoutURLs, p.URLs...)
+	}
 	if later, ok := v.successorOf(cluster); ok && !r.quorumCertain() {
 		return Proposal{}, fmt.Errorf("%s holds cluster %s, which replaced cluster %s: export the older data with `etcd-init backup save --volume -` and pass it to --from",
 			later.Name, later.history(), cluster)

@@ -97,7 +97,7 @@ func (r remains) loss() string {
 // consented carries out a person's consent, and nothing beyond what they were shown.
 func (r remains) consented(consent Consent) Plan {
 	why := "a person agreed to it on " + consent.By
-	unheard := filter(r.unheard(), func(p Peer) bool { return !slices.Contains(consent.Without, p.Name) })
+	unheard := filter(r.unheard(), func(p Peer) bool { return !slices.Contains(consent.Without, p.Name) && !p.Has(consent.WithoutURLs) })
 	if len(unheard) > 0 {
 		plan := wait(fmt.Sprintf("a recovery was agreed to on %s, but %s", consent.By, subject(unheard, "does not answer", "do not answer")))
 		plan.Hold = true

@@ -253,6 +253,11 @@ func (d Dir) InspectRunning(served bootstrap.Volume) (bootstrap.Volume, error) {
 	}
 	v := served
 	describeMembers(&v, scan, scan.snapshot().GetIndex(), d.configOf(scan.snapshot()), addresses)
+	// The log also has the learners that etcd refused to add.
+	v.Members = slices.DeleteFunc(v.Members, func(m bootstrap.Member) bool {
+		_, listed := addresses.members[m.ID]
+		return m.Learner && !listed
+	})
 	v.Log = &bootstrap.Log{Last: scan.last, Term: scan.term, Commit: scan.commit}
 	return v, nil
 }

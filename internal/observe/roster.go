@@ -32,7 +32,7 @@ const (
 )
 
 func newRoster(c *config.Config) *roster {
-	return &roster{config: c, doubt: errors.New("the Kubernetes API has not answered yet")}
+	return &roster{config: c, doubt: errors.New("it has not answered yet")}
 }
 
 // refresh asks now. With detail it also reads the claims, and the pods of the silent members.
@@ -56,9 +56,7 @@ func (r *roster) refresh(ctx context.Context, detail bool, silent []int) {
 	if err != nil || census.Replicas == 0 { // Zero is a pause, and the members stay what they were.
 		census.Replicas = r.census.Replicas
 	}
-	if r.census, r.doubt, r.at = census, nil, began; err != nil {
-		r.doubt = fmt.Errorf("the Kubernetes API: %w", err)
-	}
+	r.census, r.doubt, r.at = census, err, began
 }
 
 func (r *roster) refreshIfOlder(ctx context.Context, age time.Duration, detail bool, silent []int) {
@@ -84,15 +82,17 @@ type roll struct {
 	doubt error
 	// proven means that the API has just given the count.
 	proven bool
+	// source is where the count comes from.
+	source string
 }
 
 func (r *roster) now() roll {
 	c := r.config
 	r.mutex.Lock()
-	now := roll{Census: r.census, seats: c.Members, set: c.StatefulSet, doubt: r.doubt}
+	now := roll{Census: r.census, seats: c.Members, set: c.StatefulSet, doubt: r.doubt, source: "the Kubernetes API"}
 	r.mutex.Unlock()
 	if !kube.Enabled(c) {
-		now.doubt = nil
+		now.doubt, now.source = nil, "ETCDINIT_REPLICAS"
 	}
 	if now.set == nil {
 		return now
@@ -157,8 +157,8 @@ func (r roll) explain(self bootstrap.Peer, asked []bootstrap.Peer) []bootstrap.P
 		return asked
 	}
 	// While the count is in doubt there may be members that we do not know of. One entry stands for them all.
-	return append(asked, bootstrap.Peer{Status: bootstrap.Status{Seat: bootstrap.Seat{Name: "any member beyond the replica count"}},
-		State: bootstrap.Silent, Leftover: true, Cause: "the count is in doubt: " + r.doubt.Error()})
+	return append(asked, bootstrap.Peer{Status: bootstrap.Status{Seat: bootstrap.Seat{Name: r.source}},
+		State: bootstrap.Silent, Leftover: true, Cause: "the replica count is in doubt: " + r.doubt.Error()})
 }
 
 // ScaledAway reports whether the API says that the replica count does not cover this pod.
