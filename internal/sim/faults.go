@@ -132,6 +132,9 @@ func (w *world) damage(p *pod) {
 func (w *world) swap(p *pod) {
 	if other := pick(w, w.members()...); other != p && other.bound && p.bound {
 		w.tell("FAULT: the volumes of %s and %s are swapped", p.Name, other.Name)
+		if w.recovering() {
+			w.reachLimit(limitReshuffle)
+		}
 		w.kill(p)
 		w.kill(other)
 		p.volume, other.volume = other.volume, p.volume

@@ -143,8 +143,13 @@ func (w *world) askForHelp(requests []bootstrap.Request) {
 	}
 	for _, p := range w.members() {
 		p.aside = slices.DeleteFunc(slices.Clone(p.aside), func(a setAside) bool { return !a.files.usable() })
+		if p.container != nil && p.container.replicas != w.replicas {
+			w.kill(p) // it would not see a consent on a member that its list lacks
+		}
 	}
-	w.round()
+	if w.reap(); w.settle() {
+		return
+	}
 	before := w.changes
 	for _, request := range requests {
 		for _, i := range w.random.Perm(w.replicas) {
@@ -156,7 +161,7 @@ func (w *world) askForHelp(requests []bootstrap.Request) {
 			}
 		}
 	}
-	if w.changes == before && !w.settle() {
+	if w.changes == before {
 		w.fail("promise 5: the members wait for ever, and `recover` has nothing to offer")
 	}
 }

@@ -28,8 +28,9 @@ type ledger struct {
 
 // The stated limits under which a history may break a promise.
 const (
-	limitRollback = "a volume was put back, and no peer that answered could tell"
-	limitForeign  = "most members served a stranger's cluster"
+	limitRollback  = "a volume was put back, and no peer that answered could tell"
+	limitReshuffle = "volumes were swapped again in the middle of a recovery"
+	limitForeign   = "most members served a stranger's cluster"
 )
 
 func newLedger() ledger {
@@ -71,7 +72,9 @@ func (w *world) reachLimit(limit string) {
 	}
 }
 
-func (w *world) counts(cluster bootstrap.ID) bool { return !w.foreign[cluster] && !w.abandoned[cluster] }
+func (w *world) counts(cluster bootstrap.ID) bool {
+	return !w.foreign[cluster] && !w.abandoned[cluster]
+}
 
 func (w *world) descends(cluster, from bootstrap.ID) bool {
 	for ; cluster != 0; cluster = w.parent[cluster] {
@@ -172,7 +175,11 @@ func (w *world) founding(c *container) {
 			held |= a.files.db.writes
 		}
 	}
-	if held != 0 {
+	var ours writes
+	for _, own := range w.acknowledgedBy {
+		ours |= own
+	}
+	if held &= ours; held != 0 {
 		w.fail("promise 1: %s founds an empty cluster, though there are copies of the writes %s", c.pod.Name, held)
 	}
 }
@@ -215,6 +222,14 @@ func (w *world) installing(c *container) {
 			}
 		}
 	}
+}
+
+// recovering is true from a seed's announcement until no member holds the history that it replaced.
+func (w *world) recovering() bool {
+	return slices.ContainsFunc(w.members(), func(p *pod) bool {
+		replaced := func(f *files) bool { return f != nil && w.holds(w.parent[f.cluster]) }
+		return p.container != nil && p.etcd == nil && p.container.plan.Seeds() || replaced(p.files) || replaced(p.built)
+	})
 }
 
 func (w *world) holds(cluster bootstrap.ID) bool {
