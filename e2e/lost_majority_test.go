@@ -2,16 +2,27 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/etcd-init/etcd-init/e2e/lab"
 	"github.com/etcd-init/etcd-init/internal/datadir"
 )
+
+func enrolLearner(through *lab.Member, peerURL string) {
+	through.Do(func(ctx context.Context, client *clientv3.Client) error {
+		if _, err := client.MemberAddAsLearner(ctx, []string{peerURL}); !errors.Is(err, rpctypes.ErrPeerURLExist) {
+			return err
+		}
+		return nil
+	})
+}
 
 func TestLostMajorityIsRecoveredFromTheSurvivorsWholeLog(t *testing.T) {
 	type scenario struct {
@@ -30,12 +41,14 @@ func TestLostMajorityIsRecoveredFromTheSurvivorsWholeLog(t *testing.T) {
 		save(survivor)
 		checkAccount := addAccountAndLease(t, survivor)
 		w.WaitForMore()
-		seen := survivor.Put("newer", "than the backup")
-		lab.Kill(survivor)
+		var seen int64
+		lab.Eventually(t, "the survivor dies with a write that is only in its log", func() error {
+			survivor.Start()
+			seen = survivor.Put("newer", "than the backup")
+			lab.Kill(survivor)
+			return lab.Is(survivor.Files().Inspect(datadir.Options{}).Database.Revision < seen)
+		})
 		lab.Wipe(c.Except(survivor)...)
-		if db := survivor.Files().Inspect(datadir.Options{}).Database; db.Revision >= seen {
-			t.Fatalf("the survivor's database is at revision %d, so its log has no tail to replay", db.Revision)
-		}
 		kept := max(seen, lastAckThrough(w, survivor))
 		c.Start()
 		requireWaiting(t, empty, "has lost its majority")
@@ -70,10 +83,7 @@ func TestAutoRecoveryWaitsForEveryMemberAndClearsAlarms(t *testing.T) {
 	t.Parallel()
 	c, w := writing(t, lab.Options{Env: map[string]string{"ETCDINIT_RECOVERY": "auto"}})
 	before, survivor := c.WaitWhole(), c.Members[1]
-	c.Members[0].Do(func(ctx context.Context, client *clientv3.Client) error {
-		_, err := client.MemberAddAsLearner(ctx, []string{survivor.SpareURL})
-		return err
-	})
+	enrolLearner(c.Members[0], survivor.SpareURL)
 	seen := survivor.Put("last", "write")
 	raiseSpaceAlarm(survivor, before.Self)
 	lab.Wipe(c.Except(survivor)...)
@@ -173,10 +183,7 @@ func TestRecoveryFromALearnersDisk(t *testing.T) {
 	before, voter := c.WaitWhole(), c.Members[0]
 	c.Resize(2)
 	learner := c.Members[1]
-	voter.Do(func(ctx context.Context, client *clientv3.Client) error {
-		_, err := client.MemberAddAsLearner(ctx, []string{learner.PeerURL})
-		return err
-	})
+	enrolLearner(voter, learner.PeerURL)
 	// Plain etcd, so that nothing promotes it.
 	learner.Program = lab.Bin("etcd-3.6", "etcd")
 	learner.Setenv("ETCD_INITIAL_CLUSTER_STATE", "existing")
