@@ -86,7 +86,7 @@ func TestValuesReachEtcdAsTyped(t *testing.T) {
 		"{etcd: {maxRequestBytes: 10MB}}":      {"max-request-bytes": "10000000"},
 		"{etcd: {compaction: {retention: 0}}}": {"auto-compaction-retention": "0"},
 		`{etcd: {options: {snapshot-count: 10000000, pre-vote: false, cors: "a: $(ETCD_NAME) #b", feature-gates: X=true}}}`: {
-			"snapshot-count": "10000000", "pre-vote": "false", "cors": "a: $(ETCD_NAME) #b", "feature-gates": "InitialCorruptCheck=true,CompactHashCheck=true,X=true"},
+			"snapshot-count": "10000000", "pre-vote": "false", "cors": "a: $(ETCD_NAME) #b", "feature-gates": "CompactHashCheck=true,X=true"},
 	} {
 		options := settings(t, object[appsv1.StatefulSet](t, render(t, values), "StatefulSet/etcd")).Etcd
 		for option, value := range want {

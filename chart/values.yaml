@@ -44,7 +44,7 @@ etcd:
     mode: periodic
     # "0" switches compaction off.
     retention: 1h
-  # Have etcd compare the members' data at start and after each compaction.
+  # Have etcd compare the members' data after each compaction.
   corruptionChecks: true
   logFormat: json
   # Any other option, by the name of its flag, such as {heartbeat-interval: 250}.
@@ -94,7 +94,7 @@ backup:
     existingClaim: ""
     size: 8Gi
     storageClass: ""
-    # Every pod mounts it.
+    # Every pod mounts it, and cannot be recreated while it is unavailable. S3 has no such limit.
     accessModes: [ReadWriteMany]
   interval: 1h
   keep: 48

@@ -274,3 +274,30 @@ func TestRollBackARunningClusterFromStandardInput(t *testing.T) {
 	// Otherwise losing everything within the hour would bring the mistake back.
 	lab.Eventually(t, "the newest backup is of the new history", func() error { return lab.Is(backups(m)[0].Revision > seen) })
 }
+
+func TestRestoreFromSetOnARunningClusterLeavesTheChoiceToAPerson(t *testing.T) {
+	t.Parallel()
+	c := lab.Started(t, lab.Options{Size: 1, Env: map[string]string{
+		"ETCDINIT_BACKUP_URL": "file://" + lab.TempDir(t), "ETCDINIT_BACKUP_INTERVAL": "0", "ETCDINIT_RECOVERY": "auto"}})
+	m := c.Members[0]
+	m.Put("key", "good")
+	good := lab.RunJSON[struct{ Name string }](m, "backup", "save").Name
+	m.Put("key", "bad")
+	m.Setenv("ETCDINIT_RESTORE_FROM", good)
+	m.MustRun("backup", "save")
+	lab.Wipe(m)
+	m.Start()
+	requireWaiting(t, m, "going on from backup")
+	m.MustRun("recover", "--from", good, "--yes")
+	if got := m.Get("key"); got != "good" {
+		t.Fatalf("the key is %q", got)
+	}
+
+	m.MustRun("recover", "--from", good, "--yes")
+	lab.Eventually(t, "the data is set aside", func() error { return lab.Is(len(m.SetAside()) == 1) })
+	m.MustRun("maintain", "--delete-set-aside", filepath.Base(m.SetAside()[0]))
+	requireSetAside(t, m, 0)
+	if refused := m.Run("maintain", "--delete-set-aside", "member"); refused.Code != 2 || m.Get("key") != "good" {
+		t.Fatalf("deleting the data in use: %s", refused)
+	}
+}

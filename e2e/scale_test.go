@@ -99,6 +99,26 @@ func TestClaimsAsEvidence(t *testing.T) {
 	})
 }
 
+func TestEmptyPodJoinsThePodsThatAreBeingScaledAway(t *testing.T) {
+	inStatefulSet(t, lab.Options{Size: 3}, func(s *lab.StatefulSet) {
+		s.Start()
+		before, w := s.WaitWhole(), s.Write()
+		w.WaitForMore()
+		lab.Wipe(s.Pods[0])
+		s.SetClaim(s.Pods[1], "")
+		s.SetClaim(s.Pods[2], "")
+		s.Scale(1)
+		requireOneHistory(t, w)
+		requireSameCluster(t, before, s.WaitWhole())
+
+		// The stated count is still three.
+		s.Refuse(http.StatusServiceUnavailable)
+		lab.Kill(s.Pods[0])
+		s.Pods[0].Start()
+		s.Pods[0].WaitReady()
+	})
+}
+
 func TestHeldMember(t *testing.T) {
 	t.Parallel()
 	holdFile := filepath.Join(lab.TempDir(t), "hold")

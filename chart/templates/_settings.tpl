@@ -60,10 +60,11 @@
 {{- $_ := merge $env (dict "ETCD_LISTEN_METRICS_URLS" "http://0.0.0.0:2381" "ETCDINIT_METRICS_LISTEN" ":2382") -}}
 {{- end -}}
 
+{{- /* Not the check at start: it takes no majority, so one bad member would keep the good ones from starting. */ -}}
 {{- if and $v.etcd.corruptionChecks (eq $v.etcdVersion "3.5") -}}
-{{- $_ := merge $env (dict "ETCD_EXPERIMENTAL_INITIAL_CORRUPT_CHECK" "true" "ETCD_EXPERIMENTAL_COMPACT_HASH_CHECK_ENABLED" "true") -}}
+{{- $_ := merge $env (dict "ETCD_EXPERIMENTAL_COMPACT_HASH_CHECK_ENABLED" "true") -}}
 {{- else if $v.etcd.corruptionChecks -}}
-{{- $_ := set $env "ETCD_FEATURE_GATES" "InitialCorruptCheck=true,CompactHashCheck=true" -}}
+{{- $_ := set $env "ETCD_FEATURE_GATES" "CompactHashCheck=true" -}}
 {{- end -}}
 
 {{- if and $v.auth.rootPassword $v.auth.existingSecret -}}
@@ -141,6 +142,8 @@
 auth:
   secretName: {{ $v.auth.existingSecret | default (print (include "etcd-init.fullname" .) "-auth") | quote }}
   items: [{key: {{ ternary "password" $v.auth.existingSecretKey (empty $v.auth.existingSecret) | quote }}, path: password}]
+  # A member with its data must start even when this Secret is missing.
+  optional: true
 {{- end }}
 {{- if eq $v.auth.token.type "jwt" }}
 token:
@@ -157,7 +160,6 @@ token:
 {{- if $name }}
 {{ $dir }}:
   secretName: {{ $name | quote }}
-  # A member with its data must start even when a backup's Secret is missing.
   optional: true
 {{- end }}
 {{- end }}

@@ -23,9 +23,14 @@ func maintainCommand(env config.Env) *cobra.Command {
 	cmd.Flags().BoolVar(&options.AllowPause, "allow-pause", false, "also defragment a member that the cluster cannot spare, which pauses it")
 	rebuild := cmd.Flags().String("rebuild", "", "have this `MEMBER` set its data aside and copy the majority's, and do nothing else")
 	remove := cmd.Flags().String("remove", "", "take this stopped or held `MEMBER` out of the cluster, and do nothing else")
+	aside := cmd.Flags().String("delete-set-aside", "", "delete the set-aside copy with this `NAME` for good, and do nothing else")
 	output := outputFlag(cmd)
 	cmd.RunE = withMember(env, func(ctx context.Context, m member, _ []string) error {
 		rebuilding, removing := cmd.Flags().Changed("rebuild"), cmd.Flags().Changed("remove")
+		deleting := cmd.Flags().Changed("delete-set-aside")
+		if deleting && (rebuilding || removing || options.Compact || options.AllowPause) {
+			return config.Invalid("--delete-set-aside", "it goes with no other work")
+		}
 		if removing && (rebuilding || options.Compact || options.AllowPause) {
 			return config.Invalid("--remove", "it goes with none of --rebuild, --compact and --allow-pause")
 		}
@@ -41,6 +46,8 @@ func maintainCommand(env config.Env) *cobra.Command {
 		switch {
 		case rebuilding:
 			err = session.Rebuild(ctx, *rebuild)
+		case deleting:
+			err = session.DeleteSetAside(*aside)
 		case removing:
 			err = session.Remove(ctx, *remove)
 		default:

@@ -40,7 +40,10 @@ func Backups(ctx context.Context, c *config.Config) bootstrap.Supply {
 	case !found:
 		return bootstrap.Supply{State: bootstrap.Absent}
 	}
-	return bootstrap.Supply{State: bootstrap.Present, Name: newest.Name, SinceRestore: c.RestoreFrom != "" && newest.RestoreFrom == c.RestoreFrom}
+	supply := bootstrap.Supply{State: bootstrap.Present, Name: newest.Name, SinceRestore: c.RestoreFrom != "" && newest.RestoreFrom == c.RestoreFrom}
+	cluster := bootstrap.ID(newest.ClusterID)
+	supply.FromRestore = c.RestoreFrom != "" && WithOrigin(cluster, c.RestoreFrom) == cluster
+	return supply
 }
 
 // Requested says whether this member can read ETCDINIT_RESTORE_FROM.

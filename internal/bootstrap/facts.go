@@ -56,6 +56,8 @@ type Supply struct {
 	// SinceRestore means that the newest backup was taken with the present
 	// ETCDINIT_RESTORE_FROM already set: the setting was left on.
 	SinceRestore bool `json:"sinceRestore,omitempty"`
+	// FromRestore means that the newest backup is of a cluster which that setting began.
+	FromRestore bool `json:"fromRestore,omitempty"`
 }
 
 // PeerState says who answered at a peer URL.

@@ -93,7 +93,7 @@ func (w words) supply(key string) Supply {
 	case "unknown":
 		return Supply{State: Unknown, Detail: "it timed out"}
 	default:
-		return Supply{State: Present, Name: value, SinceRestore: w.flag("since-restore")}
+		return Supply{State: Present, Name: value, SinceRestore: w.flag("since-restore"), FromRestore: w.flag("from-restore")}
 	}
 }
 

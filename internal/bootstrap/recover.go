@@ -75,7 +75,7 @@ func (r remains) unattended(source Source) bool {
 	case FromBackup:
 		_, doubt := r.storeInDoubt()
 		// The backup may be older than what a member still holds of an earlier cluster.
-		return !doubt && len(r.otherSoundData()) == 0 && (!r.restoreRequested() || !r.everyVolumeBlank())
+		return !doubt && !r.restoreAmbiguous() && len(r.otherSoundData()) == 0 && (!r.restoreRequested() || !r.everyVolumeBlank())
 	case FromSetAside, FromNothing:
 	}
 	return false

@@ -76,6 +76,12 @@ func (v view) restoreRequested() bool {
 		!slices.ContainsFunc(v.all, func(p Peer) bool { return p.Backups.SinceRestore })
 }
 
+// restoreAmbiguous means that the setting may be left on, or may have been set on a running cluster and be yet to act.
+func (v view) restoreAmbiguous() bool {
+	return slices.ContainsFunc(v.all, func(p Peer) bool { return p.Backups.SinceRestore }) &&
+		!slices.ContainsFunc(v.all, func(p Peer) bool { return p.Backups.FromRestore })
+}
+
 // storeInDoubt finds a member that cannot tell whether there are backups.
 func (v view) storeInDoubt() (Peer, bool) {
 	return first(v.all, func(p Peer) bool {

@@ -56,7 +56,7 @@ func (w *watcher) pass(ctx context.Context) (time.Duration, error) {
 		return again, err
 	}
 	w.noteVoting()
-	if Formed(self.Volume.Members, w.observer.Configured()) {
+	if Formed(self.Volume.Members, w.observer.Expected()) {
 		w.update(func(s *State) { s.Formed = true })
 		w.noteFormed()
 	}

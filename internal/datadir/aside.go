@@ -103,6 +103,15 @@ func (d Dir) PruneSetAside(keep int) ([]string, error) {
 	return old, nil
 }
 
+// DeleteSetAside deletes one copy, because a person has asked for that.
+func (d Dir) DeleteSetAside(name string) error {
+	aside, err := d.Aside(name)
+	if err != nil {
+		return err
+	}
+	return aside.discard()
+}
+
 // Clear makes way for a new member. It sets data aside and returns the name, or
 // deletes what a first start left behind if the volume is proven empty.
 func (d Dir) Clear(provenEmpty bool, now time.Time) (string, error) {

@@ -36,7 +36,7 @@ var ErrNoRoom = errors.New("not enough room")
 func NeedRoom(path string, bytes int64) error {
 	free, err := Free(path)
 	if err == nil && free < bytes {
-		return fmt.Errorf("%w: %s has %s free and needs %s: enlarge the volume, or delete a set-aside copy that you no longer want",
+		return fmt.Errorf("%w: %s has %s free and needs %s: enlarge the volume, or free some with `etcd-init maintain --delete-set-aside NAME`",
 			ErrNoRoom, path, humanize.IBytes(uint64(free)), humanize.IBytes(uint64(bytes)))
 	}
 	return err

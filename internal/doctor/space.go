@@ -30,7 +30,7 @@ func (e *exam) checkSpace() {
 		if needed := maintain.RoomToDefragment(m); m.Volume != nil && m.Volume.Free < needed {
 			e.find(Warning, "volume-full", m.Name,
 				fmt.Sprintf("the volume of %s has %s free, and a defragmentation needs %s", m.Name, status.Size(m.Volume.Free), status.Size(needed)),
-				"enlarge the volume, or delete a set-aside copy that you no longer want")
+				"enlarge the volume, or free some with `etcd-init maintain --delete-set-aside NAME`")
 		}
 	}
 }

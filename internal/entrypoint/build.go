@@ -15,6 +15,9 @@ import (
 
 func (h *host) Build(ctx context.Context, plan bootstrap.Plan, cluster bootstrap.ID) error {
 	c, report := h.config, progress.Logged(h.log)
+	if plan.Source.Exact && plan.Successor == 0 {
+		cluster = archive.WithOrigin(cluster, plan.Source.Name)
+	}
 	build := func(source recovery.Source) error {
 		history := recovery.History{Cluster: cluster, Seed: c.Self, Etcd: h.etcd.Version, Lossless: plan.Lossless, Reached: plan.Revision}
 		built, err := recovery.Build(ctx, c.Dir, source, history, report)

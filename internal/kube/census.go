@@ -19,7 +19,7 @@ type Census struct {
 	Replicas int
 	// Unborn lists the ordinals that provably never had a volume.
 	Unborn []int
-	// Leftover lists the ordinals beyond Replicas whose claims may hold data.
+	// Leftover lists the ordinals beyond Replicas whose claims or pods may hold data.
 	Leftover []int
 	// Absences says, by ordinal, why a pod is not running and what frees it.
 	Absences map[int]string
@@ -106,6 +106,12 @@ func (c *Client) Census(ctx context.Context, silent []int) (Census, error) {
 	if template != "" {
 		if err := c.countClaims(ctx, template+"-"+c.set.Name, &census); err != nil {
 			return Census{}, err
+		}
+	}
+	// Without claims, a pod that is being scaled away holds the only sign of its data.
+	for ordinal := census.Replicas; template == "" && ordinal < census.Replicas+2; ordinal++ {
+		if _, err := c.pod(ctx, c.set.Seat(ordinal).Name); err == nil {
+			census.Leftover = append(census.Leftover, ordinal)
 		}
 	}
 	for _, ordinal := range silent {

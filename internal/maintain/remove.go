@@ -2,11 +2,14 @@ package maintain
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"time"
 
 	"github.com/etcd-init/etcd-init/internal/bootstrap"
 	"github.com/etcd-init/etcd-init/internal/config"
 	"github.com/etcd-init/etcd-init/internal/membership"
+	"github.com/etcd-init/etcd-init/internal/peers"
 	"github.com/etcd-init/etcd-init/internal/status"
 )
 
@@ -34,6 +37,8 @@ func (s *Session) Remove(ctx context.Context, name string) error {
 		return fmt.Errorf("%s is not removed: its container would restart and end this command, so run it beside another member", m.Name)
 	case m.State != bootstrap.Silent && !s.source.Config.Held(m.Name):
 		return fmt.Errorf("%s is not removed, because it runs and would rejoin at once: stop it, or name it in ETCDINIT_HOLD_FILE (the chart's `hold`)", m.Name)
+	case m.State == bootstrap.Serving && m.Votes() && c.CanSpare(m).Yes:
+		return fmt.Errorf("%s is not removed: it has not seen its hold yet, so try again in a minute", m.Name)
 	case len(staying) < bootstrap.Quorum(voters):
 		return fmt.Errorf("%s is not removed: only %d of the %d voters that would remain are healthy", m.Name, len(staying), voters)
 	}
@@ -42,7 +47,10 @@ func (s *Session) Remove(ctx context.Context, name string) error {
 			return err
 		}
 	}
-	return s.remove(ctx, c, m, staying, fmt.Sprintf("remove %s (member %s)", m.Name, m.ID))
+	if err := s.remove(ctx, c, m, staying, fmt.Sprintf("remove %s (member %s)", m.Name, m.ID)); err != nil || m.State == bootstrap.Silent {
+		return err
+	}
+	return s.awaitHold(ctx, m)
 }
 
 func (s *Session) remove(ctx context.Context, c *status.Cluster, m *status.Member, via []*status.Member, detail string) error {
@@ -57,4 +65,34 @@ func (s *Session) remove(ctx context.Context, c *status.Cluster, m *status.Membe
 		defer cancel()
 		return until(ctx, func() error { return changer.Remove(ctx, route, m.ID) })
 	})
+}
+
+// awaitHold makes sure that a member which was running has seen its hold. Each pod's copy of that file changes at its own time.
+func (s *Session) awaitHold(ctx context.Context, m *status.Member) error {
+	return s.do(Step{Action: "hold", Member: m.Name, Detail: "make sure that " + m.Name + " stays out"}, func() error {
+		ctx, cancel := context.WithTimeout(ctx, holdTime)
+		defer cancel()
+		asker := peers.NewClient(s.source.Config)
+		return until(ctx, func() error {
+			now := asker.Identify(ctx, bootstrap.Seat{Name: m.Name, URLs: m.Entry().PeerURLs})
+			if now.State == bootstrap.Waiting && now.Volume.State == bootstrap.Unavailable {
+				return nil
+			}
+			if now.State == bootstrap.Serving && now.Volume.MemberID != m.ID {
+				cancel()
+			}
+			return errors.New("it does not answer as held, and may have rejoined: run this command again")
+		})
+	})
+}
+
+const holdTime = 2 * time.Minute
+
+// DeleteSetAside frees the room of one set-aside copy on this member's volume. It needs no cluster.
+func (s *Session) DeleteSetAside(name string) error {
+	dir := s.source.Config.Dir
+	if _, err := dir.Aside(name); err != nil {
+		return config.Invalid("--delete-set-aside", "%v", err)
+	}
+	return s.do(Step{Action: "delete", Detail: "delete " + name + " for good"}, func() error { return dir.DeleteSetAside(name) })
 }

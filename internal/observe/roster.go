@@ -123,12 +123,12 @@ func (r roll) peers(self bootstrap.Peer) []bootstrap.Peer {
 	if self.State != bootstrap.Waiting || self.Volume.State == bootstrap.Intact {
 		return peers
 	}
-	beyond := r.Leftover
-	if r.set != nil && !r.proven {
-		// `kubectl scale` may have gone past the stated count.
-		beyond = []int{len(r.seats), len(r.seats) + 1}
+	if r.set == nil {
+		return peers
 	}
-	for _, ordinal := range beyond {
+	// Pods that are being scaled away may still have a quorum, and `kubectl scale` may have gone past the stated count.
+	beyond := slices.Sorted(slices.Values(append([]int{len(r.seats), len(r.seats) + 1}, r.Leftover...)))
+	for _, ordinal := range slices.Compact(beyond) {
 		if !slices.ContainsFunc(r.seats, func(s bootstrap.Seat) bool { return s.Name == r.set.Seat(ordinal).Name }) {
 			add(r.set.Seat(ordinal), bootstrap.Peer{Leftover: true})
 		}
@@ -150,9 +150,9 @@ func (r roll) explain(self bootstrap.Peer, asked []bootstrap.Peer) []bootstrap.P
 			asked[i].Cause = absence
 		}
 	}
-	if !r.proven {
-		asked = slices.DeleteFunc(asked, func(p bootstrap.Peer) bool { return p.Leftover && p.State == bootstrap.Silent })
-	}
+	asked = slices.DeleteFunc(asked, func(p bootstrap.Peer) bool {
+		return p.Leftover && p.State == bootstrap.Silent && !slices.Contains(r.Leftover, r.set.OrdinalOf(p.URLs))
+	})
 	if r.doubt == nil || self.State != bootstrap.Waiting {
 		return asked
 	}
@@ -171,4 +171,16 @@ func (o *Observer) ScaledAway(ctx context.Context) bool {
 	}
 	now := o.roster.now()
 	return now.proven && now.set.Ordinal >= now.Replicas
+}
+
+// Expected lists the members that a new cluster waits for. While the API fails
+// that is only this one, since the stated count may be from before a scale-in.
+func (o *Observer) Expected() []bootstrap.Seat {
+	o.roster.mutex.Lock()
+	failing := o.roster.doubt != nil && !o.roster.at.IsZero()
+	o.roster.mutex.Unlock()
+	if failing {
+		return []bootstrap.Seat{o.config.Self}
+	}
+	return o.Configured()
 }

@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"syscall"
 	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/etcd-init/etcd-init/internal/bootstrap"
 	"github.com/etcd-init/etcd-init/internal/config"
@@ -19,6 +22,8 @@ const (
 	leaveRetry = 100 * time.Millisecond
 	// The count is read again this often, in case the scale-in has been taken back.
 	proofLife = 2 * time.Second
+	// Giving up on the API can cost a scale-in its quorum, and waiting for it only delays an ordinary stop.
+	apiPatience = 15 * time.Second
 )
 
 // Leave is the preStop hook. It returns at once unless this pod is being scaled
@@ -32,7 +37,10 @@ func Leave(ctx context.Context, c *config.Config, log *slog.Logger) error {
 	for began := time.Now(); ; time.Sleep(leaveRetry) {
 		if time.Since(proven) > proofLife {
 			count, err := Replicas(ctx, c)
-			if err != nil && proven.IsZero() {
+			if err != nil && proven.IsZero() && time.Since(began) < apiPatience && !apierrors.IsForbidden(err) && ctx.Err() == nil {
+				time.Sleep(5 * leaveRetry)
+				continue
+			} else if err != nil && proven.IsZero() {
 				log.Warn("stopping without a change of membership, since the replica count is unknown: " + err.Error())
 				return nil
 			} else if err == nil {
@@ -66,6 +74,9 @@ func (l *leaver) step(ctx context.Context, replicas int) error {
 	self := l.observer.Self(ctx)
 	leaving, staying := Split(l.config.StatefulSet, self.Volume.Members, replicas)
 	turn := slices.IndexFunc(leaving, func(m bootstrap.Member) bool { return m.ID == self.Volume.MemberID })
+	if self.State == bootstrap.Silent && !errors.Is(self.Err, syscall.ECONNREFUSED) {
+		return errors.New("its own etcd: " + self.Cause)
+	}
 	if self.State != bootstrap.Serving || turn < 0 {
 		return nil // The members that stay remove whatever is left of it.
 	}

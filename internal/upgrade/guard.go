@@ -3,6 +3,7 @@ package upgrade
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -61,6 +62,9 @@ func (g *Guard) Restart(ctx context.Context, own datadir.Contents) error {
 	if !bool(g.config.UpgradeGuard) || own.DB == nil || !agreed(own.DB.Version) || ahead(own.DB.Version, g.etcd.Version) <= 0 {
 		return nil
 	}
+	if own.SoleVoter() && own.DB.Applied < firstAgreedVersion {
+		return nil // a restore that was cut off: the version is the backup's, and etcd has yet to replace it
+	}
 	var others []running
 	// Moved data records addresses that may be another cluster's.
 	if own.Placed(g.config.Self, nil).State == bootstrap.Intact {
@@ -72,8 +76,17 @@ func (g *Guard) Restart(ctx context.Context, own datadir.Contents) error {
 	if err := g.check(ctx, own.DB.Version, others); err != nil {
 		return err
 	}
-	return g.backUp(ctx, others, own.ClusterID, &own)
+	err := g.backUp(ctx, others, own.ClusterID, &own)
+	// This may be a restart of a member that has been upgraded already, and the others may have no quorum without it.
+	if _, refused := errors.AsType[*Refusal](err); refused && len(others) > 0 && len(others) < bootstrap.Quorum(len(bootstrap.VoterIDs(own.Members))) {
+		g.log.Warn("starting without a fresh backup, because the cluster needs this member for its quorum: " + err.Error())
+		return nil
+	}
+	return err
 }
+
+// A new history's first entries are its member, its election and its address. Only then is a version recorded.
+const firstAgreedVersion = 4
 
 // Join judges an entry into a live cluster, before its member list is touched.
 func (g *Guard) Join(ctx context.Context, cluster bootstrap.ID, members []bootstrap.Member) error {
