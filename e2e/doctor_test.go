@@ -84,7 +84,8 @@ func TestDoctorFindsWhatMakesARequestTooLarge(t *testing.T) {
 	awaitFindings(t, m0, "even-size", "no-compaction")
 
 	const grown = "/registry/configmaps/default/grown"
-	m0.Put(grown, strings.Repeat("private", 140_000))
+	// An idle cluster then rests at the revision of a compaction, where hashes are the hardest to compare.
+	compactTo(m0, m0.Put(grown, strings.Repeat("private", 140_000)))
 	grow := func(ctx context.Context, client *clientv3.Client) error {
 		_, err := client.Put(ctx, grown, strings.Repeat("private", 160_000))
 		return err
@@ -95,7 +96,8 @@ func TestDoctorFindsWhatMakesARequestTooLarge(t *testing.T) {
 	lab.Stop(m1)
 	m1.Setenv("ETCD_MAX_REQUEST_BYTES", "10MB")
 	m1.Start()
-	report := awaitFindings(t, m0, "even-size", "large-value", "limits-differ", "no-compaction")
+	report := awaitFindings(t, m0, "even-size", "large-value", "limits-differ")
+	lab.Eventually(t, "the members are compared", func() error { return lab.Is(diagnose(t, m0).Comparison != nil) })
 	if report.RequestLimits["m0"] != 1<<20 || report.RequestLimits["m1"] != 10_000_000 || report.Keys.Prefixes[0].Name != `"/registry/configmaps/"` {
 		t.Fatalf("limits %v, keys %+v", report.RequestLimits, report.Keys)
 	}

@@ -52,6 +52,10 @@ func TestMaintainEndsASpaceAlarm(t *testing.T) {
 		t.Fatalf("%s led, and the order was %v", leader.Name, order)
 	}
 	w.Verify()
+	// Now only the others have the hash of this last compaction cached.
+	m.MustRun("ctl", "compact", "--physical", fmt.Sprint(m.WaitServing().Revision))
+	lab.Stop(m)
+	m.Start()
 	awaitFindings(t, m)
 	requireNoCrash(t, c.Members...)
 }

@@ -13,8 +13,8 @@ const worryingLag = 5000
 func (e *exam) checkMembers() {
 	c := e.Cluster
 	if !c.Quorum {
-		e.find(Problem, "no-quorum", "", "no member proves a quorum, so nothing can be written",
-			"start the missing members; if they are gone for good, run `etcd-init recover`")
+		e.find(Problem, "no-quorum", "", "no member proves a quorum, without which nothing can be written",
+			"start or reach the missing members; if they are gone for good, run `etcd-init recover`")
 	}
 	for _, m := range c.Members {
 		e.checkMember(m)

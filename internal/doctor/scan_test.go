@@ -104,3 +104,17 @@ func TestPrefixesStayBoundedAndKeepTheLargest(t *testing.T) {
 		t.Fatalf("%d prefixes, led by %+v", len(keys.byPrefix), top)
 	}
 }
+
+func TestScanWorkGrowsWithTheKeys(t *testing.T) {
+	work := func(keys int) (counted, requests float64) {
+		s := newStore(keys, func(i int) string { return fmt.Sprintf("/registry/kind-%d/object-%07d", i%7, i) })
+		s.requireWholeScan(t)
+		t.Logf("%d keys: %d counted, in %d requests", keys, s.counted, s.requests)
+		return float64(s.counted), float64(s.requests)
+	}
+	fewCounted, fewRequests := work(100_000)
+	// A window that overshoots a gap counts its keys again, which allows a little more than tenfold.
+	if counted, requests := work(1_000_000); counted > 15*fewCounted || requests > 11*fewRequests {
+		t.Fatal("ten times the keys took far more than ten times the work")
+	}
+}

@@ -36,8 +36,6 @@ type Copy struct {
 	// Short and AuthShort mean that it stayed below a revision that another member had shown before.
 	Short     bool `json:"short,omitempty"`
 	AuthShort bool `json:"authShort,omitempty"`
-
-	compacted int64
 }
 
 // Comparison says which members hold the same data.
@@ -67,19 +65,24 @@ func (s Source) Compare(ctx context.Context, c *Cluster, depth Depth) (Compariso
 		return Comparison{}, errors.New("no voter with a quorum accepts our requests")
 	}
 	for try := 1; ; try++ {
-		result, err := s.compareOnce(ctx, members, depth)
-		if err == nil {
+		result, err := s.compareCounters(ctx, members)
+		if err == nil && depth == Hashes && len(members) > 1 {
+			err = result.addHashes(ctx, members, try%2 == 0)
+		}
+		compacting := errors.Is(err, errCompacting) || errors.Is(err, rpctypes.ErrCompacted)
+		// A member that is short of revisions also fails the others' compactions, so its hash may never be comparable.
+		if err == nil || compacting && slices.ContainsFunc(result.Copies, func(c Copy) bool { return c.Short }) {
 			result.judge(c.Voters)
 			return result, nil
 		}
-		if try == compareTries || !errors.Is(err, errCompacting) && !errors.Is(err, rpctypes.ErrCompacted) {
+		if try == compareTries || !compacting {
 			return Comparison{}, err
 		}
 		time.Sleep(comparePause)
 	}
 }
 
-func (s Source) compareOnce(ctx context.Context, members []*Member, depth Depth) (Comparison, error) {
+func (s Source) compareCounters(ctx context.Context, members []*Member) (Comparison, error) {
 	before, err := s.readCounters(ctx, members)
 	if err != nil {
 		return Comparison{}, err
@@ -94,19 +97,34 @@ func (s Source) compareOnce(ctx context.Context, members []*Member, depth Depth)
 		copies[i].Short = slices.ContainsFunc(before, func(earlier Copy) bool { return earlier.Revision > now.Revision })
 		copies[i].AuthShort = slices.ContainsFunc(before, func(earlier Copy) bool { return earlier.AuthRevision > now.AuthRevision })
 	}
-	if depth == Counters || len(members) == 1 {
-		return result, nil
-	}
-	// One at a time, because a member commits nothing to its database while it hashes.
-	for i, m := range members {
-		if err := copies[i].hash(ctx, m, result.Revision); err != nil {
-			return result, fmt.Errorf("%s: %w", m.Name, err)
-		}
-		if copies[i].compacted != copies[0].compacted {
-			return result, errCompacting
-		}
-	}
 	return result, nil
+}
+
+// addHashes asks one member at a time, because each commits nothing to its database while it hashes.
+// At the very revision of a compaction, a member refuses or answers from a cache that others may lack.
+// An idle cluster stays there, so latest asks for "now" instead, and checks that this was the same revision.
+func (r *Comparison) addHashes(ctx context.Context, members []*Member, latest bool) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Duration(len(members))*hashTimeout)
+	defer cancel()
+	request := &etcdserverpb.HashKVRequest{Revision: r.Revision}
+	if latest {
+		request.Revision = 0
+	}
+	var answers []*etcdserverpb.HashKVResponse
+	for _, m := range members {
+		answer, err := etcdserverpb.NewMaintenanceClient(m.Client.ActiveConnection()).HashKV(ctx, request)
+		if err != nil {
+			return fmt.Errorf("%s: %w", m.Name, m.Client.Explain(ctx, err))
+		}
+		answers = append(answers, answer)
+		if answer.GetCompactRevision() != answers[0].GetCompactRevision() || latest && answer.GetHeader().GetRevision() != r.Revision {
+			return errCompacting
+		}
+	}
+	for i, answer := range answers {
+		r.Copies[i].Hash = answer.GetHash()
+	}
+	return nil
 }
 
 func (s Source) readCounters(ctx context.Context, members []*Member) ([]Copy, error) {
@@ -134,14 +152,6 @@ func (c *Copy) readCounters(ctx context.Context, m *Member, timeout time.Duratio
 	}
 	c.Revision, c.AuthRevision, c.AuthOn = read.Header.GetRevision(), auth.AuthRevision, auth.Enabled
 	return m.checkIdentity(bootstrap.ID(read.Header.GetMemberId()))
-}
-
-func (c *Copy) hash(ctx context.Context, m *Member, revision int64) error {
-	ctx, cancel := context.WithTimeout(ctx, hashTimeout)
-	defer cancel()
-	answer, err := etcdserverpb.NewMaintenanceClient(m.Client.ActiveConnection()).HashKV(ctx, &etcdserverpb.HashKVRequest{Revision: revision})
-	c.Hash, c.compacted = answer.GetHash(), answer.GetCompactRevision()
-	return m.Client.Explain(ctx, err)
 }
 
 // judge groups the copies. Under writes no two are read at the same revision, so it goes by Short.
