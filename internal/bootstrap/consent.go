@@ -119,13 +119,13 @@ func (v view) chosenHistory(request Request) (ID, error) {
 		}
 		return p.Volume.ClusterID, nil
 	}
-	cluster, clear := v.newestHistory()
+	cluster, evident := v.newestHistory()
 	moved := filter(v.all, func(p Peer) bool { return p.Volume.State == Moved })
-	if cluster == 0 && clear && len(moved) > 0 {
+	if cluster == 0 && evident && len(moved) > 0 {
 		cluster = moved[0].Volume.ClusterID
-		clear = !slices.ContainsFunc(moved, func(p Peer) bool { return p.Volume.ClusterID != cluster })
+		evident = !slices.ContainsFunc(moved, func(p Peer) bool { return p.Volume.ClusterID != cluster })
 	}
-	if !clear {
+	if !evident {
 		return 0, errors.New("the members hold different clusters: name one whose data counts with --keep MEMBER")
 	}
 	return cluster, nil

@@ -30,8 +30,8 @@ func (v view) explainWait() Plan {
 		return wait(fmt.Sprintf("%s, and its cluster does not answer at the configured addresses", ours)).
 			advising("put the old peer URLs back and change one member's at a time, or run `etcd-init recover` to make a new cluster of this data")
 	}
-	cluster, clear := v.newestHistory()
-	if !clear {
+	cluster, evident := v.newestHistory()
+	if !evident {
 		return wait(ours + ", and the members hold different clusters, none of them live").
 			advising("start the other members, or run `etcd-init recover --keep MEMBER`")
 	}

@@ -21,8 +21,8 @@ func (v view) remainsOf(cluster ID) remains {
 
 // newestHistory is the cluster to recover: the latest that any member holds,
 // or among unrelated ones the one that most members hold. It is zero if nobody
-// holds any, and not clear if that takes a person's choice.
-func (v view) newestHistory() (cluster ID, clear bool) {
+// holds any, and not evident if that takes a person's choice.
+func (v view) newestHistory() (cluster ID, evident bool) {
 	var newest []ID
 	for _, p := range v.all {
 		id := p.history()

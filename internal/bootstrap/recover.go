@@ -23,9 +23,9 @@ func (v view) recoverHistory() (Plan, bool) {
 		}
 		return Plan{}, false
 	}
-	cluster, clear := v.newestHistory()
+	cluster, evident := v.newestHistory()
 	r := v.remainsOf(cluster)
-	if !clear || r.quorumPossible() || len(v.live()) > 0 || len(r.unheard()) > 0 {
+	if !evident || r.quorumPossible() || len(v.live()) > 0 || len(r.unheard()) > 0 {
 		return Plan{}, false
 	}
 	source, stuck := r.bestSource(), fmt.Sprintf("cluster %s cannot reach a quorum again", cluster)
@@ -111,7 +111,8 @@ func (r remains) consented(consent Consent) Plan {
 		return wait(fmt.Sprintf("a recovery from %s was agreed to on %s, but the members hold something else now", consent.Source, consent.By)).
 			advising(adviceRecover)
 	}
-	lossless := source.Kind == FromLog && len(r.unheard()) == 0 && r.lossless()
+	// Clients of another cluster that is given up have seen other revisions, and must list again.
+	lossless := source.Kind == FromLog && len(r.unheard()) == 0 && len(r.otherSoundData()) == 0 && r.lossless()
 	return r.seed(Plan{Source: source, Successor: consent.Successor, Lossless: lossless}, why)
 }
 

@@ -169,7 +169,7 @@ func (w *world) advance(e *etcd, message *raftpb.Message, queue []envelope) (ext
 	}()
 	if message != nil {
 		_ = e.node.Step(message)
-		if message.GetType() == raftpb.MsgHeartbeat && message.GetFrom() == e.node.BasicStatus().Lead {
+		if kind := message.GetType(); (kind == raftpb.MsgHeartbeat || kind == raftpb.MsgApp) && message.GetFrom() == e.node.BasicStatus().Lead {
 			e.unheard = 0
 		}
 	}

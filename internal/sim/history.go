@@ -67,7 +67,7 @@ func (w *world) storm() {
 			left--
 		case w.chance(6 * calmness):
 			w.repair()
-		case w.chance(calmness):
+		case w.chance(calmness - 1):
 			w.keepCopies(p)
 		default:
 			w.turn(p)

@@ -56,6 +56,9 @@ func (w *world) fail(format string, args ...any) {
 		if v := p.files.describe(); v.ClusterID != 0 {
 			w.tell("in truth: %s holds %s data of member %s of cluster %s, log %v, voters %v, etcd runs: %t", p.Name, v.State, v.MemberID, v.ClusterID, v.Log, v.Voters, p.etcd != nil)
 		}
+		if e := p.etcd; e != nil {
+			w.tell("in truth: raft on %s is %+v, and proves a quorum: %t", p.Name, e.node.BasicStatus().SoftState, w.provesQuorum(e))
+		}
 	}
 	w.tell("BROKEN: "+format, args...)
 	if w.limit != "" {
