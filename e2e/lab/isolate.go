@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -21,11 +22,33 @@ func Isolated(t *testing.T, body func()) {
 		body()
 		return
 	}
-	var pattern []string
-	for part := range strings.SplitSeq(t.Name(), "/") {
-		pattern = append(pattern, "^"+regexp.QuoteMeta(part)+"$")
+	if output := runIsolated(t, "-test.v", "-test.run", exactly(t.Name())); !strings.Contains(output, "--- PASS: "+t.Name()) {
+		t.Fatalf("the test did not run:\n%s", output)
 	}
-	command := exec.Command(os.Args[0], "-test.v", "-test.run", strings.Join(pattern, "/"))
+}
+
+// IsolatedBenchmark is Isolated for a benchmark, whose results it passes on.
+func IsolatedBenchmark(b *testing.B, body func()) {
+	b.Helper()
+	if os.Getenv(isolatedVariable) == b.Name() {
+		body()
+		return
+	}
+	for line := range strings.Lines(runIsolated(b, "-test.run", "^$", "-test.benchtime", "1x", "-test.bench", exactly(b.Name()))) {
+		if strings.HasPrefix(line, b.Name()) {
+			fmt.Print(line)
+		}
+	}
+	b.SkipNow()
+}
+
+func exactly(name string) string {
+	return "^" + strings.ReplaceAll(regexp.QuoteMeta(name), "/", "$/^") + "$"
+}
+
+func runIsolated(t testing.TB, args ...string) string {
+	t.Helper()
+	command := exec.Command(os.Args[0], args...)
 	command.Env = append(os.Environ(), isolatedVariable+"="+t.Name())
 	command.SysProcAttr = &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNS}
 	if os.Geteuid() != 0 {
@@ -37,9 +60,10 @@ func Isolated(t *testing.T, body func()) {
 	if command.ProcessState == nil {
 		t.Skipf("this machine allows no mount namespace: %v", err)
 	}
-	if err != nil || !strings.Contains(string(output), "--- PASS: "+t.Name()) {
+	if err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
+	return string(output)
 }
 
 func mount(t T, source, target, kind string, flags uintptr, data string) {
