@@ -1,7 +1,10 @@
 # Everything is built into bin/ on first use. Only Go and make are needed.
 ETCD_MINORS := 3.5 3.6 3.7
 ETCD := $(foreach minor,$(ETCD_MINORS),bin/etcd-$(minor)/etcd)
-GO_BUILD := CGO_ENABLED=0 go build -trimpath -ldflags='-s -w'
+# The same for builds, tests and linters, so that each package is compiled once.
+export CGO_ENABLED := 0
+export GOFLAGS += -trimpath
+GO_BUILD := go build -ldflags='-s -w'
 # The end-to-end tests mostly wait, so several share a core.
 PARALLEL ?= 8
 
