@@ -3,7 +3,7 @@ ETCD_MINORS := 3.5 3.6 3.7
 ETCD := $(foreach minor,$(ETCD_MINORS),bin/etcd-$(minor)/etcd)
 # The same for builds, tests and linters, so that each package is compiled once.
 export CGO_ENABLED := 0
-export GOFLAGS += -trimpath
+export GOFLAGS := $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath
 GO_BUILD := go build -ldflags='-s -w'
 # The end-to-end tests mostly wait, so several share a core.
 PARALLEL ?= 8
