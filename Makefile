@@ -61,6 +61,12 @@ sim:
 sim-guards:
 	$(SIM) -run TestEachGuard -unguarded $(HISTORIES)
 
+FAULTS ?= 30
+
+.PHONY: chaos
+chaos: lab
+	go test -count=1 -timeout 0 -parallel 8 -v ./e2e/chaos -seed $(SEED) -faults $(FAULTS)
+
 lint: bin/golangci-lint
 	go vet ./...
 	bin/golangci-lint run

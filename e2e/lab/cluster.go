@@ -42,6 +42,8 @@ type Options struct {
 	Pods bool
 	// IPv6 puts every member on ::1, with ports of its own.
 	IPv6 bool
+	// Routed gives each member a network namespace, so that Cut can part them. It needs Confine.
+	Routed bool
 	// Release runs the binary that users get, which has no failpoints.
 	Release bool
 }
@@ -135,6 +137,9 @@ func (c *Cluster) newMember(i int) *Member {
 	Must(c.T, os.MkdirAll(filepath.Join(m.Home, "failpoints"), 0o755))
 	if c.IPv6 {
 		m.IP = "::1"
+	}
+	if c.Routed {
+		c.route(m, i)
 	}
 	if m.Host = m.IP; c.Host != nil {
 		m.Host = c.Host(m)

@@ -45,10 +45,14 @@ func Finish(t T, command *exec.Cmd) Result {
 func (m *Member) Run(args ...string) Result { return m.RunWithInput(nil, args...) }
 
 // RunWithInput also gives it standard input.
-func (m *Member) RunWithInput(input io.Reader, args ...string) Result {
+func (m *Member) RunWithInput(input io.Reader, args ...string) (result Result) {
 	command := m.Command(args...)
 	command.Stdin = input
-	return Finish(m.Cluster.T, command)
+	Must(m.Cluster.T, m.OnItsNetwork(func() error {
+		result = Finish(m.Cluster.T, command)
+		return nil
+	}))
+	return result
 }
 
 // MustRun returns the standard output of a command that has to succeed.

@@ -48,14 +48,7 @@ func exactly(name string) string {
 
 func runIsolated(t testing.TB, args ...string) string {
 	t.Helper()
-	command := exec.Command(os.Args[0], args...)
-	command.Env = append(os.Environ(), isolatedVariable+"="+t.Name())
-	command.SysProcAttr = &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNS}
-	if os.Geteuid() != 0 {
-		command.SysProcAttr.Cloneflags = syscall.CLONE_NEWUSER
-		command.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}}
-		command.SysProcAttr.GidMappings = []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}}
-	}
+	command := isolatedCopy(t.Name(), args)
 	output, err := command.CombinedOutput()
 	if command.ProcessState == nil {
 		t.Skipf("this machine allows no mount namespace: %v", err)
@@ -64,6 +57,18 @@ func runIsolated(t testing.TB, args ...string) string {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	return string(output)
+}
+
+func isolatedCopy(name string, args []string) *exec.Cmd {
+	command := exec.Command(os.Args[0], args...)
+	command.Env = append(os.Environ(), isolatedVariable+"="+name)
+	command.SysProcAttr = &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNS}
+	if os.Geteuid() != 0 {
+		command.SysProcAttr.Cloneflags = syscall.CLONE_NEWUSER
+		command.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}}
+		command.SysProcAttr.GidMappings = []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}}
+	}
+	return command
 }
 
 func mount(t T, source, target, kind string, flags uintptr, data string) {

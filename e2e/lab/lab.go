@@ -53,7 +53,7 @@ func Build() error {
 }
 
 // Patience is how long a condition may take. It is reached only when something is wrong.
-const Patience = 2 * time.Minute
+var Patience = 2 * time.Minute
 
 // Eventually waits until check returns nil.
 func Eventually(t T, what string, check func() error) {

@@ -28,6 +28,7 @@ type Member struct {
 	// Program replaces etcd-init, to run plain etcd or a renamed binary.
 	Program string
 
+	network   *os.File
 	mutex     sync.Mutex
 	env       map[string]string
 	etcd      string
@@ -110,7 +111,7 @@ func (m *Member) supervise(started chan<- error, ended chan<- struct{}) {
 		command.Stdout, command.Stderr, command.SysProcAttr.Pdeathsig = log, log, syscall.SIGKILL
 		m.mutex.Lock()
 		if m.wanted {
-			err = command.Start()
+			err = m.OnItsNetwork(command.Start)
 		}
 		m.process = command.Process
 		m.mutex.Unlock()
@@ -204,6 +205,11 @@ func (m *Member) FailAt(failpoint string) (reached func()) {
 			return Is(os.IsNotExist(err))
 		})
 	}
+}
+
+// Disarm takes FailAt back, and reports whether that was in time.
+func (m *Member) Disarm(failpoint string) bool {
+	return os.Remove(filepath.Join(m.Home, "failpoints", failpoint)) == nil
 }
 
 // SetAside lists the set-aside copies on the volume.

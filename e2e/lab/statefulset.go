@@ -77,7 +77,9 @@ func (s *StatefulSet) SetReplicas(replicas int) {
 }
 
 // SetClaim sets the phase of a member's claim. "" deletes the claim.
-func (s *StatefulSet) SetClaim(m *Member, phase string) { s.locked(func() { s.claims[m.Name] = phase }) }
+func (s *StatefulSet) SetClaim(m *Member, phase string) {
+	s.locked(func() { s.claims[m.Name] = phase })
+}
 
 // Refuse makes the API answer everything with an HTTP status, or with 0 work again.
 func (s *StatefulSet) Refuse(status int) { s.locked(func() { s.refusal = status }) }

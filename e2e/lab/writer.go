@@ -17,6 +17,7 @@ import (
 type Writer struct {
 	cluster *Cluster
 	prefix  string
+	pause   time.Duration
 	stop    context.CancelFunc
 	running sync.WaitGroup
 
@@ -34,9 +35,12 @@ type Ack struct {
 const writePause = 40 * time.Millisecond
 
 // Write starts a writer, which also tries the members that are not running.
-func (c *Cluster) Write() *Writer {
+func (c *Cluster) Write() *Writer { return c.WriteEvery(writePause) }
+
+// WriteEvery is Write with another pause between the writes through one member.
+func (c *Cluster) WriteEvery(pause time.Duration) *Writer {
 	ctx, stop := context.WithCancel(context.Background())
-	w := &Writer{cluster: c, prefix: "writes/" + rand.Text()[:6] + "/", stop: stop, acks: map[string]Ack{}}
+	w := &Writer{cluster: c, prefix: "writes/" + rand.Text()[:6] + "/", pause: pause, stop: stop, acks: map[string]Ack{}}
 	password := c.Password
 	for _, m := range c.all {
 		w.running.Go(func() { w.writeThrough(ctx, m, password) })
@@ -48,7 +52,7 @@ func (c *Cluster) Write() *Writer {
 func (w *Writer) writeThrough(ctx context.Context, m *Member, password string) {
 	for n := 0; ctx.Err() == nil; time.Sleep(5 * writePause) {
 		client, err := m.Dial(password)
-		for ; err == nil; time.Sleep(writePause) {
+		for ; err == nil; time.Sleep(w.pause) {
 			n++
 			err = w.put(ctx, client, m, fmt.Sprintf("%s%s/%06d", w.prefix, m.Name, n))
 		}
