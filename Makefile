@@ -32,10 +32,9 @@ e2e: lab
 e2e-kube: bin/helm
 	go test -count=1 -timeout 3h -tags kube -v -run '$(RUN)' ./e2e/kube
 
-# BENCH narrows the run, as in BENCH=Restart.
-BENCH ?= .
+# BENCH narrows the run, as in BENCH=1GiB/3/Restart.
 bench: lab
-	go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m ./e2e/bench
+	go test -run '^$$' -bench 'Table/$(BENCH)' -benchtime 1x -timeout 0 ./e2e/bench
 
 # A fixed number of mutations of each target's seeds. Coverage guidance would
 # recompile all of etcd, so keep that for a long run: go test -fuzz NAME PACKAGE

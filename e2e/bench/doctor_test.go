@@ -5,8 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"os"
-	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -20,22 +18,20 @@ import (
 
 const keysPerTransaction = 2000
 
-// BenchmarkDoctor runs doctor on one member at 100,000 keys, and again at ten times as many.
-func BenchmarkDoctor(b *testing.B) {
+// measureDoctor runs doctor on one member at 100,000 keys, and again at ten times as many.
+func measureDoctor(b *testing.B) {
 	c := lab.Started(b, lab.Options{Size: 1, Release: true, Env: map[string]string{"ETCD_MAX_TXN_OPS": strconv.Itoa(keysPerTransaction)}})
 	m := c.Members[0]
 	fill(m, 0, 100_000)
 	small := runDoctor(b, m, 100_000)
 	fill(m, 100_000, 1_000_000)
 	large := runDoctor(b, m, 1_000_000)
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(small.took.Seconds(), "s@100k")
-	b.ReportMetric(large.took.Seconds(), "s@1M")
-	b.ReportMetric(large.took.Seconds()/small.took.Seconds(), "time-ratio")
-	// Unlike the time, this has no second of waiting for the rates in it, and shows the work that a scan makes for etcd.
-	b.ReportMetric(large.etcd.Seconds()/small.etcd.Seconds(), "etcd-cpu-ratio")
-	b.ReportMetric(small.peakMiB, "MiB@100k")
-	b.ReportMetric(large.peakMiB, "MiB@1M")
+	row{"Doctor, 100,000 keys", 1, "", 0}.amount(small.took.Seconds(), " s")
+	row{"Doctor, 10 times the keys: time", 1, "", 10}.amount(large.took.Seconds()/small.took.Seconds(), " times")
+	// Unlike the time, this has no second of waiting for the rates in it.
+	row{"Doctor, 10 times the keys: etcd's CPU", 1, "", 0}.amount(large.etcd.Seconds()/small.etcd.Seconds(), " times")
+	row{"Doctor, 100,000 keys: peak memory", 1, "", 0}.amount(small.peakMiB, " MiB")
+	row{"Doctor, 1,000,000 keys: peak memory", 1, "", 0}.amount(large.peakMiB, " MiB")
 }
 
 func fill(m *lab.Member, from, to int) {
@@ -57,8 +53,6 @@ type doctorRun struct {
 	peakMiB    float64
 }
 
-var peakLine = regexp.MustCompile(`VmHWM:\s+(\d+) kB`)
-
 func runDoctor(b *testing.B, m *lab.Member, keys int64) (run doctorRun) {
 	var output bytes.Buffer
 	command := m.Command("doctor", "--output", "json")
@@ -76,11 +70,7 @@ func runDoctor(b *testing.B, m *lab.Member, keys int64) (run doctorRun) {
 		case <-ended:
 			running = false
 		case <-time.After(20 * time.Millisecond):
-			state, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", command.Process.Pid))
-			if match := peakLine.FindSubmatch(state); match != nil {
-				kib, _ := strconv.ParseFloat(string(match[1]), 64)
-				run.peakMiB = kib / 1024
-			}
+			run.peakMiB = max(run.peakMiB, memory(command.Process.Pid, "VmHWM"))
 		}
 	}
 	run.took, run.etcd = time.Since(began), processorTime(b, m.PID())-etcdBefore

@@ -2,17 +2,9 @@
 package bench
 
 import (
-	"context"
 	"fmt"
 	"os"
-	"regexp"
-	"slices"
-	"strconv"
 	"testing"
-	"time"
-
-	"go.etcd.io/etcd/api/v3/etcdserverpb"
-	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/etcd-init/etcd-init/e2e/lab"
 )
@@ -25,75 +17,41 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// compare takes turns, so that a busy machine weighs on both alike, and reports the medians.
-func compare(b *testing.B, rounds int, floor, ours func() time.Duration) {
-	var floors, times []time.Duration
-	for range rounds {
-		floors, times = append(floors, floor()), append(times, ours())
+// data is a database size, and how many rounds it can afford.
+type data struct {
+	name  string
+	bytes int
+	// restarts, volumes and beginnings are the rounds of a restart, of a lost volume, and of a new history's first write.
+	restarts, volumes, beginnings int
+}
+
+var sizes = []data{{"empty", 0, 21, 7, 7}, {"100MiB", 100 << 20, 11, 3, 3}, {"1GiB", 1 << 30, 5, 1, 1}}
+
+// BenchmarkTable prints the rows as it measures them. A pattern such as Table/1GiB/3/Restart picks some.
+func BenchmarkTable(b *testing.B) {
+	part(b, "Binary", measureBinary)
+	part(b, "Companion", measureIdleCompanion)
+	for _, size := range sizes {
+		part(b, size.name, func(b *testing.B) {
+			source, backup := fillAndSave(b, size)
+			if size.bytes > 0 {
+				part(b, "Backup", func(b *testing.B) { measureBackups(b, size, source, backup) })
+			}
+			lab.Wipe(source)
+			for _, members := range []int{3, 5} {
+				part(b, fmt.Sprint(members), func(b *testing.B) { measureCluster(b, size, members, backup) })
+			}
+		})
 	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(median(floors).Seconds(), "floor-s")
-	b.ReportMetric(median(times).Seconds(), "ours-s")
-	b.ReportMetric(median(times).Seconds()/median(floors).Seconds(), "ratio")
+	part(b, "RollingRestart", measureRollingRestart)
+	part(b, "ScaleIn", measureScaleIn)
+	part(b, "Doctor", measureDoctor)
 }
 
-func median(times []time.Duration) time.Duration {
-	return slices.Sorted(slices.Values(times))[len(times)/2]
-}
-
-func timed(work func()) time.Duration {
-	began := time.Now()
-	work()
-	return time.Since(began)
-}
-
-// atOnce repeats an attempt with next to no pause, unlike lab.Eventually.
-func atOnce(b *testing.B, attempt func() error) {
-	b.Helper()
-	for began := time.Now(); ; time.Sleep(2 * time.Millisecond) {
-		err := attempt()
-		if err == nil {
-			return
-		}
-		if time.Since(began) > lab.Patience {
-			b.Fatal(err)
-		}
-	}
-}
-
-// untilServing returns when the member answers a linearizable read, which only a voter with a quorum does.
-func untilServing(b *testing.B, m *lab.Member) {
-	var client *clientv3.Client
-	atOnce(b, func() (err error) {
-		client, err = m.Dial("")
-		return err
+// part ends as skipped, which keeps Go's own result line out of the table.
+func part(b *testing.B, name string, measure func(*testing.B)) {
+	b.Run(name, func(b *testing.B) {
+		measure(b)
+		b.SkipNow()
 	})
-	defer client.Close()
-	atOnce(b, func() error {
-		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-		defer cancel()
-		_, err := etcdserverpb.NewKVClient(client.ActiveConnection()).Range(ctx, &etcdserverpb.RangeRequest{Key: []byte("any")})
-		return err
-	})
-}
-
-// asPlainEtcd starts the member without etcd-init, this once.
-func asPlainEtcd(m *lab.Member, state string) {
-	m.Program = lab.Bin("etcd-"+m.Cluster.Etcd, "etcd")
-	m.Setenv("ETCD_INITIAL_CLUSTER_STATE", state)
-	m.Start()
-}
-
-func asEtcdInit(m *lab.Member) {
-	m.Program = ""
-	m.Start()
-}
-
-// processStatus reads a size such as VmRSS, in MiB.
-func processStatus(b *testing.B, pid int, field string) float64 {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	lab.Must(b, err)
-	kib, err := strconv.ParseFloat(string(regexp.MustCompile(field + `:\s+(\d+) kB`).FindSubmatch(status)[1]), 64)
-	lab.Must(b, err)
-	return kib / 1024
 }

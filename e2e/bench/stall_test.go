@@ -2,7 +2,9 @@ package bench
 
 import (
 	"context"
+	"fmt"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -16,7 +18,8 @@ const electionTimeout = time.Second
 
 // reportStall writes through every member, so that it measures the cluster and
 // not a client's failover, and reports the longest gap between acknowledgements.
-func reportStall(b *testing.B, c *lab.Cluster, during func()) {
+func reportStall(b *testing.B, what string, c *lab.Cluster, during func()) {
+	r := row{"Longest write stall, " + what, len(c.Members), "empty", electionTimeout.Seconds()}
 	ctx, stop := context.WithCancel(context.Background())
 	var writers sync.WaitGroup
 	var mutex sync.Mutex
@@ -44,15 +47,12 @@ func reportStall(b *testing.B, c *lab.Cluster, during func()) {
 	during()
 	stop()
 	writers.Wait()
-	longest = max(longest, time.Since(last))
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(longest.Seconds(), "stall-s")
-	b.ReportMetric(longest.Seconds()/electionTimeout.Seconds(), "election-timeouts")
+	r.amount(max(longest, time.Since(last)).Seconds(), " s")
 }
 
-func BenchmarkStallInARollingRestart(b *testing.B) {
+func measureRollingRestart(b *testing.B) {
 	c := lab.Started(b, lab.Options{Release: true})
-	reportStall(b, c, func() {
+	reportStall(b, "rolling restart", c, func() {
 		for range 3 {
 			for _, m := range c.Members {
 				lab.Delete(m)
@@ -63,8 +63,9 @@ func BenchmarkStallInARollingRestart(b *testing.B) {
 	})
 }
 
-func BenchmarkStallInAScaleIn(b *testing.B) {
-	lab.IsolatedBenchmark(b, func() {
+func measureScaleIn(b *testing.B) {
+	printHeading()
+	output := lab.IsolatedBenchmark(b, func() {
 		s := lab.NewStatefulSet(b, lab.Options{Size: 5, Release: true})
 		s.Start()
 		s.WaitWhole()
@@ -76,12 +77,15 @@ func BenchmarkStallInAScaleIn(b *testing.B) {
 				return err
 			})
 			settle()
-			b.Run("to"+strconv.Itoa(replicas), func(b *testing.B) {
-				reportStall(b, s.Cluster, func() {
-					s.Scale(replicas)
-					s.WaitWhole()
-				})
+			reportStall(b, "scaling in to "+strconv.Itoa(replicas), s.Cluster, func() {
+				s.Scale(replicas)
+				s.WaitWhole()
 			})
 		}
 	})
+	for line := range strings.Lines(output) {
+		if strings.Contains(line, "write stall") {
+			fmt.Print(line)
+		}
+	}
 }

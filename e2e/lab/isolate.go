@@ -1,7 +1,6 @@
 package lab
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -27,19 +26,14 @@ func Isolated(t *testing.T, body func()) {
 	}
 }
 
-// IsolatedBenchmark is Isolated for a benchmark, whose results it passes on.
-func IsolatedBenchmark(b *testing.B, body func()) {
+// IsolatedBenchmark is Isolated for a benchmark. It returns what the copy printed.
+func IsolatedBenchmark(b *testing.B, body func()) (output string) {
 	b.Helper()
 	if os.Getenv(isolatedVariable) == b.Name() {
 		body()
-		return
+		return ""
 	}
-	for line := range strings.Lines(runIsolated(b, "-test.run", "^$", "-test.benchtime", "1x", "-test.bench", exactly(b.Name()))) {
-		if strings.HasPrefix(line, b.Name()) {
-			fmt.Print(line)
-		}
-	}
-	b.SkipNow()
+	return runIsolated(b, "-test.run", "^$", "-test.benchtime", "1x", "-test.bench", exactly(b.Name()))
 }
 
 func exactly(name string) string {

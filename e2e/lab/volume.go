@@ -48,10 +48,13 @@ func SwapVolumes(a, b *Member) {
 	Must(t, os.Rename(spare, b.DataDir))
 }
 
+// FillValueSize is the size of each value that Fill writes.
+const FillValueSize = 16 << 10
+
 // Fill writes about that many bytes through this member, under "fill/". Half of each value compresses.
 func (m *Member) Fill(size int) {
 	m.Cluster.T.Helper()
-	const valueSize, perRequest, perClient = 16 << 10, 64, 8
+	const valueSize, perRequest, perClient = FillValueSize, 64, 8
 	keys := (size + valueSize - 1) / valueSize
 	for next := 0; next < keys; {
 		m.Do(func(ctx context.Context, client *clientv3.Client) error {

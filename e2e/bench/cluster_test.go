@@ -1,0 +1,222 @@
+package bench
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"os"
+	"slices"
+	"testing"
+	"time"
+
+	"go.etcd.io/etcd/api/v3/etcdserverpb"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"google.golang.org/grpc"
+
+	"github.com/etcd-init/etcd-init/e2e/lab"
+	"github.com/etcd-init/etcd-init/internal/bootstrap"
+)
+
+const roomyQuota = "4294967296"
+
+// cluster is the members that one group of rows shares, since filling them is slow.
+type cluster struct {
+	*lab.Cluster
+	size   data
+	backup string
+}
+
+func measureCluster(b *testing.B, size data, members int, backup string) {
+	c := cluster{lab.New(b, lab.Options{Size: members, Release: true, Env: map[string]string{
+		"ETCD_QUOTA_BACKEND_BYTES": roomyQuota, "ETCDINIT_RECOVERY": "auto",
+	}}), size, backup}
+	if size.bytes == 0 {
+		part(b, "FirstBoot", c.measureFirstBoot)
+	}
+	part(b, "Restore", c.measureRestore)
+	part(b, "Restart", c.measureRestart)
+	part(b, "LostVolume", c.measureLostVolume)
+	part(b, "LostMajority", c.measureLostMajority)
+}
+
+func (c cluster) row(what string) row {
+	r := row{what, len(c.Members), c.size.name, 1.25}
+	if c.size.bytes == 0 {
+		r.target = 2
+	}
+	return r
+}
+
+// ensureWhole replaces whatever the last row left, unless that is a whole cluster, by the quickest way to one.
+func (c cluster) ensureWhole(b *testing.B) {
+	if _, err := c.Whole(); err == nil {
+		return
+	}
+	lab.Wipe(c.Members...)
+	snapshot, token := unpacked(b, c.backup), rand.Text()
+	defer os.Remove(snapshot)
+	for _, m := range c.Members {
+		restore(b, m, snapshot, m.DataDir, "--initial-cluster", list(c.Members...), "--initial-cluster-token", token, "--skip-hash-check")
+	}
+	asEtcdInit(c.Members...)
+	c.WaitWhole()
+}
+
+// requireData keeps a side that came back without the data from looking fast.
+func (c cluster) requireData(b *testing.B, members ...*lab.Member) {
+	for _, m := range members {
+		m.Do(func(ctx context.Context, client *clientv3.Client) error {
+			found, err := client.Get(ctx, "fill/", clientv3.WithPrefix(), clientv3.WithCountOnly())
+			if want := int64(c.size.bytes / lab.FillValueSize); err == nil && found.Count != want {
+				b.Fatalf("%s holds %d of %d keys", m.Name, found.Count, want)
+			}
+			return err
+		})
+	}
+}
+
+func (c cluster) measureRestart(b *testing.B) {
+	c.ensureWhole(b)
+	leader := c.Leader()
+	leader.Fill(min(c.size.bytes, 16<<20)) // so that there is a log to read, as on a member in use
+	m, r := c.Except(leader)[0], c.row("Restart")
+	if r.target = 1.5; c.size.bytes >= 1<<30 {
+		r.target = 1.1
+	}
+	restart := func(start func()) func() time.Duration {
+		return func() time.Duration {
+			lab.Stop(m)
+			return timed(func() {
+				start()
+				untilServing(b, m)
+			})
+		}
+	}
+	r.compare(c.size.restarts, restart(func() { asPlainEtcd(m, "existing", c.Members...) }), restart(func() { asEtcdInit(m) }))
+}
+
+func (c cluster) measureLostVolume(b *testing.B) {
+	c.ensureWhole(b)
+	settle()
+	leader := c.Leader()
+	m := c.Except(leader)[0]
+	script := func(old uint64) {
+		until(b, leader, func(ctx context.Context, conn *grpc.ClientConn) error {
+			_, err := etcdserverpb.NewClusterClient(conn).MemberRemove(ctx, &etcdserverpb.MemberRemoveRequest{ID: old})
+			return err
+		})
+		admit(b, m, append([]*lab.Member{leader}, c.Except(leader, m)...)...)
+	}
+	lose := func(heal func(old uint64)) func() time.Duration {
+		return func() time.Duration {
+			defer c.requireData(b, m)
+			old := m.WaitServing().Self
+			lab.Wipe(m)
+			time.Sleep(time.Second) // a member's ID is made from the time in seconds, and cannot be used twice
+			return timed(func() {
+				heal(old)
+				untilServing(b, m)
+			})
+		}
+	}
+	c.row("Lost volume").compare(c.size.volumes, lose(script), lose(func(uint64) { asEtcdInit(m) }))
+}
+
+// beginning is a way to a new history, which a seed starts and the others join.
+type beginning struct {
+	// prepare is not timed. It returns the cluster that is replaced, if any.
+	prepare func() bootstrap.ID
+	// floor returns once it has started the seed.
+	floor, ours func()
+}
+
+// measure goes on to a whole cluster in the last round only, since most of that is etcd's five-second rule.
+// The first write depends on a random election timer, so it gets more rounds.
+func (c cluster) measure(b *testing.B, what string, way beginning) {
+	var firstWrites, wholes [2][]time.Duration
+	for round := range c.size.beginnings {
+		for side, begin := range []func(){way.floor, way.ours} {
+			old := way.prepare()
+			began := startClock()
+			begin()
+			seed := c.awaitSeed(b, old)
+			untilWritten(b, seed)
+			firstWrites[side] = append(firstWrites[side], time.Since(began))
+			if c.requireData(b, seed); round < c.size.beginnings-1 {
+				c.Kill()
+				continue
+			}
+			if seed.Program != "" {
+				grow(b, seed)
+			}
+			untilServing(b, c.Members...)
+			wholes[side] = append(wholes[side], time.Since(began))
+			c.WaitWhole()
+			c.requireData(b, c.Members...)
+		}
+	}
+	c.row(what+", to the first write").ratio(firstWrites[0], firstWrites[1])
+	c.row(what+", to a whole cluster").ratio(wholes[0], wholes[1])
+}
+
+// awaitSeed watches the volumes, since a call that hangs on the old cluster would delay its stop.
+func (c cluster) awaitSeed(b *testing.B, old bootstrap.ID) (seed *lab.Member) {
+	atOnce(b, func() error {
+		for _, seed = range c.Members {
+			if id, _, _ := seed.Files().Identity(); id != 0 && id != old {
+				return nil
+			}
+		}
+		return errors.New("no member has begun a new cluster")
+	})
+	return seed
+}
+
+func (c cluster) wipeAll() bootstrap.ID {
+	lab.Wipe(c.Members...)
+	return 0
+}
+
+func (c cluster) measureFirstBoot(b *testing.B) {
+	seed := c.Members[0]
+	c.measure(b, "First boot", beginning{c.wipeAll, func() { asPlainEtcd(seed, "new", seed) }, func() { asEtcdInit(c.Members...) }})
+}
+
+func (c cluster) measureRestore(b *testing.B) {
+	c.Setenv("ETCDINIT_RESTORE_FROM", c.backup)
+	defer c.Setenv("ETCDINIT_RESTORE_FROM", "")
+	seed := c.Members[0]
+	c.measure(b, "Restore", beginning{c.wipeAll, func() {
+		snapshot := unpacked(b, c.backup)
+		restoreSeed(b, seed, snapshot)
+		lab.Must(b, os.Remove(snapshot))
+		asPlainEtcd(seed, "existing", seed)
+	}, func() { asEtcdInit(c.Members...) }})
+}
+
+// measureLostMajority loses the leader and enough others. The clock starts with their pods, while the survivors still run.
+func (c cluster) measureLostMajority(b *testing.B) {
+	var lost, survivors []*lab.Member
+	c.measure(b, "Lost majority", beginning{func() bootstrap.ID {
+		c.ensureWhole(b)
+		leader := c.Leader()
+		survivors = c.Except(leader)[:len(c.Members)/2]
+		lost = c.Except(survivors...)
+		if slices.ContainsFunc(survivors, func(m *lab.Member) bool { return m.Program != "" }) {
+			lab.Stop(survivors...)
+			asEtcdInit(survivors...)
+		}
+		old := c.WaitWhole().Cluster
+		lab.Wipe(lost...)
+		return bootstrap.ID(old)
+	}, func() {
+		// A clean stop puts the log's applied entries in the database, so the script has none to replay.
+		lab.Stop(survivors...)
+		seed := survivors[0]
+		restoreSeed(b, seed, seed.Files().DB(), "--skip-hash-check")
+		for _, m := range survivors[1:] {
+			setAside(b, m)
+		}
+		asPlainEtcd(seed, "existing", seed)
+	}, func() { asEtcdInit(lost...) }})
+}

@@ -1,0 +1,35 @@
+package bench
+
+import (
+	"os"
+	"os/exec"
+	"testing"
+	"time"
+
+	"github.com/etcd-init/etcd-init/e2e/lab"
+)
+
+func measureBinary(b *testing.B) {
+	info, err := os.Stat(lab.Bin("etcd-init"))
+	lab.Must(b, err)
+	row{what: "Size of the binary"}.amount(float64(info.Size())/(1<<20), " MiB")
+	start := func(program, arg string) func() time.Duration {
+		return func() time.Duration {
+			began := time.Now()
+			lab.Must(b, exec.Command(program, arg).Run())
+			return time.Since(began)
+		}
+	}
+	row{what: "Start and print the version"}.compare(51, start(tool("etcd"), "--version"), start(lab.Bin("etcd-init"), "version"))
+}
+
+func measureIdleCompanion(b *testing.B) {
+	c := lab.Started(b, lab.Options{Release: true, TLS: lab.Mutual, Password: "a password"})
+	settle()
+	const watched = 20 * time.Second
+	companion := c.Members[1].Companions()[0]
+	before := processorTime(b, companion)
+	time.Sleep(watched)
+	row{"Idle companion, share of a core", len(c.Members), "empty", 0.5}.amount(100*(processorTime(b, companion)-before).Seconds()/watched.Seconds(), "%")
+	row{"Idle companion, resident memory", len(c.Members), "empty", 30}.amount(memory(companion, "VmRSS"), " MiB")
+}
