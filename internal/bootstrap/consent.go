@@ -167,7 +167,7 @@ func (r remains) risks(consent Consent) []string {
 	case FromNothing:
 		risks = append(risks, "The new cluster is empty.")
 	}
-	if newest, ok := r.newestLog(); ok && consent.Source.Kind == FromLog {
+	if newest, ok := r.newestReplayableLog(); ok && consent.Source.Kind == FromLog {
 		if newest.Volume.State == Moved {
 			risks = append(risks, "That data was written at another address. If its cluster still runs there, this one becomes an independent copy.")
 		}

@@ -78,7 +78,8 @@ func TestNoLossWithoutConsent(t *testing.T) {
 			return true
 		}
 		return plan.Lossless && plan.Source.Kind == FromLog && !anyMember(f, func(p Peer) bool {
-			return p.Volume.ClusterID == plan.Cluster && p.Volume.Log != nil && p.Volume.Log.Last.Compare(plan.Source.Last) > 0
+			ahead := p.Volume.ClusterID == plan.Cluster && p.Volume.Log != nil && p.Volume.Log.Last.Compare(plan.Source.Last) > 0
+			return ahead && (p.Volume.replayable() || p.Volume.Log.Commit > plan.Source.Last.Index)
 		})
 	})
 }

@@ -79,16 +79,22 @@ func (r remains) inPlace(p Peer) bool {
 	return p.Volume.State == Intact && !r.removedFrom(r.cluster, p.Volume.MemberID)
 }
 
-// lossless reports whether the newest log must hold every acknowledged write:
-// the logs in hand meet every quorum of every configuration that may have committed one.
+// lossless reports whether the newest log that can be replayed must hold every acknowledged write:
+// it and the logs behind it meet every quorum of every configuration that may have committed one.
 func (r remains) lossless() bool {
-	newest, ok := r.newestLog()
+	source, ok := r.newestReplayableLog()
+	if !ok || r.running() {
+		return false
+	}
+	end := source.Volume.Log.Last
+	ahead := func(p Peer) bool { return p.Volume.Log != nil && p.Volume.Log.Last.Compare(end) > 0 }
 	// A copy that was put back and ran on its own is no holder, but may have taken writes.
 	forked := slices.ContainsFunc(r.all, func(p Peer) bool {
-		return ok && p.history() == r.cluster && p.Volume.Log != nil && p.Volume.Log.Last.Compare(newest.Volume.Log.Last) > 0
+		return p.history() == r.cluster && ahead(p) && (p.Volume.Log.Commit > end.Index || slices.ContainsFunc(r.all, p.Volume.outgrownBy))
 	})
-	return ok && !forked && !r.running() && newest.Volume.replayable() &&
-		!slices.ContainsFunc(newest.Volume.Voters, func(voters []ID) bool { return !r.meetsEveryQuorum(voters) })
+	// A longer log that has lost its database counts for no more than a lost volume.
+	r.holders = filter(r.holders, func(p Peer) bool { return !ahead(p) })
+	return !forked && !slices.ContainsFunc(source.Volume.Voters, func(voters []ID) bool { return !r.meetsEveryQuorum(voters) })
 }
 
 // mayBeLossless is worth stopping etcd for, so that the logs can be read. It asks only what
@@ -131,6 +137,11 @@ func (r remains) newestLog() (Peer, bool) {
 	return slices.MaxFunc(logs, func(a, b Peer) int {
 		return cmp.Or(a.Volume.Log.Last.Compare(b.Volume.Log.Last), cmp.Compare(usable(a), usable(b)))
 	}), true
+}
+
+func (r remains) newestReplayableLog() (Peer, bool) {
+	r.holders = filter(r.holders, func(p Peer) bool { return p.Volume.replayable() })
+	return r.newestLog()
 }
 
 // unheard lists the members that may hold more of the cluster than we can see.

@@ -21,8 +21,7 @@ func (r remains) survivingSource() (Source, bool) {
 	if r.running() {
 		return Source{Kind: FromLog}, true
 	}
-	r.holders = filter(r.holders, func(p Peer) bool { return p.Volume.replayable() })
-	newest, ok := r.newestLog()
+	newest, ok := r.newestReplayableLog()
 	if !ok {
 		return Source{}, false
 	}

@@ -17,7 +17,7 @@ var guards = []guard{
 	{"the logs meet every quorum", "quorum.go", "«r.count(voters, inHand) > len(voters)-Quorum(len(voters))»", "r.count(voters, inHand) > 0"},
 	{"a damaged log is not in hand", "quorum.go", "(«p.State == Serving || p.Volume.Log != nil»)", "true"},
 	{"the newest log is the source", "quorum.go", "cmp.Or(«a.Volume.Log.Last.Compare(b.Volume.Log.Last)»,", "0"},
-	{"the newest log must be replayable", "quorum.go", "«newest.Volume.replayable()» &&", "true"},
+	{"a log ahead of the source is not in hand", "quorum.go", "return «!ahead(p)» })", "true"},
 	{"a misplaced volume is no vote", "quorum.go", "«p.Volume.State == Intact»", "p.Volume.sound()"},
 	{"old members yield to a successor", "decide.go", "case «live.Succeeds(ours)»:", "false"},
 	{"only a majority takes data away", "decide.go", "live.Unrelated(ours) && «v.servedByMajority(live)»", "true"},

@@ -113,10 +113,13 @@ func (w *world) couldHealAlone() string {
 		return ""
 	}
 	held = slices.DeleteFunc(held, func(f *files) bool { return !f.hasLog() })
-	if len(held) == 0 || slices.ContainsFunc(held, func(f *files) bool { return !f.replayable() }) {
+	sources := slices.DeleteFunc(slices.Clone(held), func(f *files) bool { return !f.replayable() })
+	if len(sources) == 0 {
 		return ""
 	}
-	newest := slices.MaxFunc(held, func(a, b *files) int { return a.describe().Log.Last.Compare(b.describe().Log.Last) })
+	byLog := func(a, b *files) int { return a.describe().Log.Last.Compare(b.describe().Log.Last) }
+	newest := slices.MaxFunc(sources, byLog)
+	held = slices.DeleteFunc(held, func(f *files) bool { return byLog(f, newest) > 0 })
 	_, electorates := newest.replay()
 	for _, voters := range electorates {
 		inHand := 0
