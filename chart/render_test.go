@@ -25,7 +25,7 @@ import (
 func helm(t *testing.T, values string, args ...string) lab.Result {
 	t.Helper()
 	if values != "" {
-		file := filepath.Join(t.TempDir(), "values.yaml")
+		file := filepath.Join(lab.TempDir(t), "values.yaml") // Helm splits a path at commas, and t.TempDir has the test's name in it
 		lab.WriteFile(t, file, []byte(values))
 		args = append(args, "--values", file)
 	}
