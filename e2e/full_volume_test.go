@@ -3,9 +3,11 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/etcd-init/etcd-init/e2e/lab"
 	"github.com/etcd-init/etcd-init/internal/datadir"
@@ -108,4 +110,47 @@ func TestRestoreWaitsForRoomAndCallsNoBackupBad(t *testing.T) {
 		}
 		requireNoCrash(t, m)
 	})
+}
+
+func TestInterruptedCatchUpsLeaveNothingBehind(t *testing.T) {
+	t.Parallel()
+	c, w := writing(t, lab.Options{Env: map[string]string{"ETCD_SNAPSHOT_COUNT": "10", "ETCD_SNAPSHOT_CATCHUP_ENTRIES": "5"}})
+	before, m := c.WaitWhole(), c.Members[0]
+	m.Fill(24 << 20)
+	w.WaitForMore()
+	halfReceived := func() []string {
+		files, err := filepath.Glob(filepath.Join(m.Files().Snap(), "tmp*"))
+		lab.Must(t, err)
+		return files
+	}
+
+	lab.Wipe(m)
+	var last []string
+	for interrupted, began := 0, time.Now(); interrupted < 3; {
+		m.ForgetLog()
+		m.Start()
+		// lab.Eventually looks too seldom to catch the copy.
+		for slices.Equal(halfReceived(), last) || len(halfReceived()) == 0 {
+			if m.HasSaid("votes now") {
+				break
+			}
+			lab.Must(t, lab.Is(time.Since(began) < lab.Patience))
+			time.Sleep(time.Millisecond)
+		}
+		lab.Kill(m)
+		switch last = halfReceived(); len(last) {
+		case 0:
+			lab.Wipe(m) // the kill came too late
+		case 1:
+			interrupted++
+		default:
+			t.Fatalf("half-received snapshots pile up: %v", last)
+		}
+	}
+	m.Start()
+	requireSameCluster(t, before, w.Verify())
+	if left := halfReceived(); len(left) > 0 {
+		t.Fatalf("%v is left", left)
+	}
+	requireSetAside(t, m, 0)
 }

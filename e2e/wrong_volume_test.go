@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"maps"
 	"path/filepath"
 	"testing"
 
@@ -82,4 +83,32 @@ func TestVolumePutBackToAnEarlierCopy(t *testing.T) {
 	m.Start()
 	requireSameCluster(t, before, w.Verify())
 	requireNoCrash(t, c.Members...)
+}
+
+func TestPersonChoosesBetweenTwoLiveClusters(t *testing.T) {
+	t.Parallel()
+	c := lab.New(t, lab.Options{})
+	givenUp, kept, empty := c.Members[0], c.Members[1], c.Members[2]
+	for _, m := range c.Except(empty) {
+		m.Setenv("ETCD_INITIAL_CLUSTER", m.Name+"="+m.PeerURL)
+		m.Start()
+		m.Put("owner", m.Name)
+		lab.Stop(m)
+	}
+	c.Resize(3)
+	c.Start()
+	requireWaiting(t, empty, "the members serve two clusters")
+	chosen, w := kept.WaitServing(), c.Write()
+	w.WaitForMore()
+	requireFailure(t, empty.Run("recover", "--yes"), "--keep")
+
+	empty.MustRun("recover", "--keep", kept.Name, "--yes")
+	requireSameCluster(t, chosen, c.WaitWhole())
+	w.WaitForMore()
+	w.Stop()
+	acks := w.Acks()
+	maps.DeleteFunc(acks, func(_ string, ack lab.Ack) bool { return ack.Cluster != chosen.Cluster })
+	w.VerifyOnly(acks)
+	requireValue(t, givenUp, "owner", kept.Name)
+	requireKeptAside(t, givenUp, "owner", givenUp.Name)
 }
