@@ -27,6 +27,8 @@ type Changer struct {
 	through  bootstrap.ID
 	turn     int
 	refusals int
+	// slow means that a change has gone unanswered, so later ones get longer.
+	slow bool
 }
 
 // NewChanger dials nothing yet.
@@ -104,9 +106,15 @@ func (c *Changer) do(ctx context.Context, route Route, change func(context.Conte
 	if _, err := c.connect(ctx, route); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, c.config.RequestTimeout())
+	// raft drops a change without a word while another is pending, as when two members join at once.
+	limit := c.config.Patience
+	if c.slow {
+		limit = c.config.RequestTimeout()
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	err := c.client.Explain(ctx, change(ctx))
+	c.slow = c.slow || TimedOut(err)
 	if c.refusals++; err != nil && (!Refused(err) || c.refusals%refusalsPerVoter == 0) {
 		c.Close()
 		c.turn++
