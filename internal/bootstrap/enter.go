@@ -25,8 +25,8 @@ func (v view) enter(cluster ID, reason string) Plan {
 			return blocked("its members disagree about who belongs to it")
 		}
 	}
-	if why := v.misleadsJoiner(cluster, plan.Members); why != "" {
-		return blocked(why)
+	if why, advice := v.misleadsJoiner(cluster, plan.Members); why != "" {
+		return blocked(why).advising(advice)
 	}
 	learner, slotTaken := first(plan.Members, func(m Member) bool { return m.Learner && m.ID != entry.ID })
 	holder := v.peerOf(learner)
@@ -68,7 +68,7 @@ func (v view) through(cluster ID, plan Plan) Plan {
 
 // misleadsJoiner says why a joining etcd would go wrong. It believes the first
 // listed peer, in URL order, that answers.
-func (v view) misleadsJoiner(cluster ID, members []Member) string {
+func (v view) misleadsJoiner(cluster ID, members []Member) (why, advice string) {
 	var firstServing Peer
 	var firstURL string
 	for _, m := range members {
@@ -77,16 +77,17 @@ func (v view) misleadsJoiner(cluster ID, members []Member) string {
 			continue
 		}
 		if p.Stranger || p.State == Serving && !p.serves(cluster) {
-			return fmt.Sprintf("another cluster answers at the address of %s", p.Name)
+			return "another cluster answers at the address of " + p.Name,
+				fmt.Sprintf("if that is not stale DNS, run `etcd-init recover --keep %s` on %s", v.witnesses(cluster)[0].Name, p.Name)
 		}
 		if url := slices.Min(m.PeerURLs); p.State == Serving && (firstURL == "" || url < firstURL) {
 			firstServing, firstURL = p, url
 		}
 	}
 	if firstURL != "" && !sameIDs(firstServing.Volume.Members, members) {
-		return firstServing.Name + " has an outdated member list"
+		return firstServing.Name + " has an outdated member list", ""
 	}
-	return ""
+	return "", ""
 }
 
 func sameIDs(a, b []Member) bool {

@@ -75,3 +75,14 @@ func Unusual(f Facts) bool {
 		return p.State == Waiting || p.State == Serving && v.own.SoleVoter() && len(p.Volume.Voters[0]) > 1
 	})
 }
+
+// NeedsOwnLog reports whether a running member's closer look must include its log, which may be large.
+func NeedsOwnLog(f Facts) bool {
+	v := newView(f)
+	// A former member's old list may name members that only our log shows to be removed.
+	former := slices.ContainsFunc(f.Peers, func(p Peer) bool {
+		_, listed := memberByID(v.own.Members, p.Volume.MemberID)
+		return p.State == Waiting && p.history() == v.own.ClusterID && !listed
+	})
+	return v.own.SoleVoter() || former && !v.remainsOf(v.own.ClusterID).quorumPossible() || v.decide().Stop
+}

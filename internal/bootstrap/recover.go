@@ -137,7 +137,8 @@ func (r remains) seed(plan Plan, why string) Plan {
 		return wait(what + ", because " + why).holding()
 	}
 	if running := filter(r.all, func(p Peer) bool { return p.State == Serving }); len(running) > 0 {
-		return hold(fmt.Sprintf("etcd must stop on %s before %s from %s", List(names(running)), verb, plan.Source))
+		return hold(fmt.Sprintf("etcd must stop on %s before %s from %s", List(names(running)), verb, plan.Source)).
+			advising("if that lasts, run `etcd-init recover` on " + running[0].Name)
 	}
 	if plan.Source.Member != r.Self.Name {
 		return hold(fmt.Sprintf("%s is %s from %s", plan.Source.Member, verb, plan.Source))

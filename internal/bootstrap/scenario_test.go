@@ -61,6 +61,8 @@ func answer(input string) string {
 		text = map[bool]string{true: "the look ends", false: "the look goes on"}[Conclusive(f, w.flag("impatient"))]
 	case "unusual":
 		text = map[bool]string{true: "look closer", false: "nothing unusual"}[Unusual(f)]
+	case "own-log":
+		text = map[bool]string{true: "read it", false: "leave it"}[NeedsOwnLog(f)]
 	default:
 		panic("unknown question " + question[0])
 	}

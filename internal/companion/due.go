@@ -25,8 +25,7 @@ func StopDue(ctx context.Context, look Lookout, glance bootstrap.Facts) (bootstr
 		return bootstrap.Plan{}, false
 	}
 	self := glance.Self
-	// The log is read only if needed, since it may be large.
-	if bootstrap.Decide(glance).Stop || self.Volume.SoleVoter() {
+	if bootstrap.NeedsOwnLog(glance) {
 		self = look.WithLog(self)
 	}
 	plan := bootstrap.Decide(look.WholeLook(ctx, self))

@@ -48,7 +48,7 @@ func (c *Client) InTurn(ctx context.Context, turn Turn, seconds int64, job func(
 		return c.Explain(ctx, err)
 	}
 	go func() {
-		for range renewals { //nolint:revive // the channel must be drained
+		for range renewals { // the channel must be drained
 		}
 	}()
 	return job()

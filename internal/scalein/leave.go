@@ -36,15 +36,16 @@ func Leave(ctx context.Context, c *config.Config, log *slog.Logger) error {
 	var proven time.Time
 	for began := time.Now(); ; time.Sleep(leaveRetry) {
 		if time.Since(proven) > proofLife {
-			count, err := Replicas(ctx, c)
-			if err != nil && proven.IsZero() && time.Since(began) < apiPatience && !apierrors.IsForbidden(err) && ctx.Err() == nil {
+			switch count, err := Replicas(ctx, c); {
+			case err == nil:
+				replicas = count
+			case !proven.IsZero(): // the earlier count stands
+			case time.Since(began) < apiPatience && !apierrors.IsForbidden(err) && ctx.Err() == nil:
 				time.Sleep(5 * leaveRetry)
 				continue
-			} else if err != nil && proven.IsZero() {
+			default:
 				log.Warn("stopping without a change of membership, since the replica count is unknown: " + err.Error())
 				return nil
-			} else if err == nil {
-				replicas = count
 			}
 			proven = time.Now()
 		}
