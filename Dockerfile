@@ -25,10 +25,21 @@ COPY internal/ internal/
 RUN go build -trimpath -ldflags="-s -w -X main.version=${VERSION}" -o /out/etcd-init ./cmd/etcd-init && \
     mkdir -p /root-files/var/lib/etcd && chmod 0770 /root-files/var/lib/etcd
 
+# The paths that Bitnami's chart and Compose files execute and mount. etcd-init answers by the name it is called under.
+RUN mkdir -p /root-files/bitnami/etcd/data /root-files/opt/bitnami/scripts/etcd /root-files/opt/bitnami/etcd/bin /root-files/opt/bitnami/etcd/conf && \
+    chmod 0770 /root-files/bitnami/etcd /root-files/bitnami/etcd/data && \
+    for script in entrypoint run setup healthcheck prestop preupgrade snapshot; do \
+      ln -s /usr/local/bin/etcd-init "/root-files/opt/bitnami/scripts/etcd/${script}.sh"; \
+    done && \
+    for program in etcd etcdctl etcdutl; do ln -s "/usr/local/bin/${program}" /root-files/opt/bitnami/etcd/bin/; done && \
+    ln -s etcd-init /out/sleep
+
 FROM ${BASE_IMAGE}
 COPY --from=build /out/ /usr/local/bin/
 # A named volume takes its owner from here. Group 0 is what an arbitrary user ID gets.
 COPY --from=build --chown=1001:0 /root-files/var/lib/ /var/lib/
+COPY --from=build --chown=1001:0 /root-files/bitnami/ /bitnami/
+COPY --from=build /root-files/opt/ /opt/
 ENV PATH=/usr/local/bin
 # etcd's default data directory is under the working directory, and so on the volume.
 WORKDIR /var/lib/etcd

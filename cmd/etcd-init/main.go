@@ -32,9 +32,14 @@ func main() {
 }
 
 func execute(argv []string, env config.Env) int {
-	root, ran := newRoot(env)
-	root.SetArgs(commandLine(argv))
-	err := root.ExecuteContext(context.Background())
+	args, env, err := standIn(argv, env)
+	ran := new(true)
+	if err == nil {
+		var root *cobra.Command
+		root, ran = newRoot(env)
+		root.SetArgs(args)
+		err = root.ExecuteContext(context.Background())
+	}
 	if err == nil {
 		return 0
 	}
@@ -72,7 +77,7 @@ func newRoot(env config.Env) (*cobra.Command, *bool) {
 	}
 	root.AddCommand(
 		runCommand(env), planCommand(env), recoverCommand(env), backupCommand(env), ctlCommand(env), probeCommand(env),
-		statusCommand(env), doctorCommand(env), maintainCommand(env),
+		statusCommand(env), doctorCommand(env), maintainCommand(env), bitnamiCommand(env),
 		prestopCommand(env), poststartCommand(env), installCommand(), companionCommand(env), versionCommand(),
 	)
 	return root, ran

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/etcd-init/etcd-init/internal/bitnami"
 	"github.com/etcd-init/etcd-init/internal/companion"
 	"github.com/etcd-init/etcd-init/internal/config"
 	"github.com/etcd-init/etcd-init/internal/entrypoint"
@@ -22,7 +23,9 @@ func runCommand(env config.Env) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return entrypoint.Run(cmd.Context(), c, logging.New(os.Stderr, c.LogsJSON()))
+			log := logging.New(os.Stderr, c.LogsJSON())
+			// Also under our own chart, which may be rolled back to Bitnami's.
+			return entrypoint.Run(cmd.Context(), c, log, func() { bitnami.RetireMarkers(c, log) })
 		},
 	}
 }

@@ -6,7 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/etcd-init/etcd-init/internal/backup"
 	"github.com/etcd-init/etcd-init/internal/boltfile"
@@ -41,9 +44,23 @@ func Backups(ctx context.Context, c *config.Config) bootstrap.Supply {
 		return bootstrap.Supply{State: bootstrap.Absent}
 	}
 	supply := bootstrap.Supply{State: bootstrap.Present, Name: newest.Name, SinceRestore: c.RestoreFrom != "" && newest.RestoreFrom == c.RestoreFrom}
+	if newest.Plain && c.RestoreFrom != "" {
+		supply.SinceRestore = mayFollowRestore(newest, c.RestoreFrom)
+		return supply
+	}
 	cluster := bootstrap.ID(newest.ClusterID)
 	supply.FromRestore = c.RestoreFrom != "" && WithOrigin(cluster, c.RestoreFrom) == cluster
 	return supply
+}
+
+// mayFollowRestore has only dates to go by, since a plain snapshot does not record the setting.
+func mayFollowRestore(newest backup.Info, requested string) bool {
+	path := strings.TrimPrefix(requested, "file://")
+	if requested == newest.Name || "file://"+filepath.Clean(path) == newest.Location {
+		return false
+	}
+	file, err := os.Stat(path)
+	return err != nil || newest.Taken.After(file.ModTime())
 }
 
 // Requested says whether this member can read ETCDINIT_RESTORE_FROM.

@@ -21,6 +21,8 @@ type entry struct {
 	name    string
 	taken   time.Time
 	objects []Object
+	// plain means a snapshot from another tool, with no manifest.
+	plain bool
 
 	// The rest is set by inspect.
 	manifest *manifest
@@ -82,7 +84,7 @@ func (r *Repository) entries(ctx context.Context) ([]*entry, error) {
 	for _, name := range slices.Backward(slices.Sorted(maps.Keys(byName))) {
 		entries = append(entries, byName[name])
 	}
-	return entries, nil
+	return r.withPlain(ctx, entries)
 }
 
 func (r *Repository) inspectAll(ctx context.Context) ([]*entry, error) {
@@ -109,6 +111,10 @@ func (r *Repository) inspectAll(ctx context.Context) ([]*entry, error) {
 // inspect reads e's manifest and compares it with the listing. What is wrong
 // with the backup goes in e.problem; the error is for a store that failed.
 func (r *Repository) inspect(ctx context.Context, e *entry) error {
+	if e.plain {
+		e.inspectPlain()
+		return nil
+	}
 	if e.data = e.find(dataKey(e.name, true)); e.data == nil {
 		e.data = e.find(dataKey(e.name, false))
 	}
@@ -178,9 +184,12 @@ func (r *Repository) describe(e *entry) Info {
 		info = e.manifest.info(e.name)
 	}
 	if e.data != nil {
-		info.Location = r.store.URL(e.data.Key)
+		info.Location = r.storeOf(e).URL(e.data.Key)
 		info.Size = e.data.Size
 		info.Encrypted = e.data.Key == dataKey(e.name, true)
+	}
+	if info.Plain = e.plain; e.plain {
+		info.SnapshotSize = info.Size
 	}
 	if e.problem != nil {
 		info.Problem = e.problem.Error()

@@ -22,7 +22,7 @@ func (r *Repository) Fetch(ctx context.Context, name string, w io.Writer) (Info,
 		return Info{}, err
 	}
 	wanted, _, _ := parseKey(name)
-	i := slices.IndexFunc(entries, func(e *entry) bool { return e.name == wanted })
+	i := slices.IndexFunc(entries, func(e *entry) bool { return e.name == wanted || e.name == name })
 	if i < 0 {
 		return Info{}, fmt.Errorf("backup %q in %s: %w", name, r.Location(), ErrNotFound)
 	}
@@ -47,7 +47,7 @@ func (r *Repository) fetchSnapshot(ctx context.Context, e *entry, w io.Writer) (
 	if e.data == nil {
 		return 0, corrupt(fmt.Errorf("the snapshot is missing, and %w", e.problem))
 	}
-	body, _, err := r.store.Get(ctx, e.data.Key)
+	body, _, err := r.storeOf(e).Get(ctx, e.data.Key)
 	if err != nil {
 		return 0, err
 	}

@@ -28,6 +28,8 @@ type Info struct {
 	Size         int64 `json:"size"`
 	SnapshotSize int64 `json:"snapshotSize"`
 	Encrypted    bool  `json:"encrypted"`
+	// Plain means a snapshot from another tool, whose header holds only Cluster and Taken.
+	Plain bool `json:"plain,omitempty"`
 	// Problem is empty for a good backup. Otherwise the header may hold only
 	// Cluster and Taken, and it takes Fetch to tell if the backup is usable.
 	Problem string `json:"problem,omitempty"`

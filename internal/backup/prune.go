@@ -47,7 +47,7 @@ func (r *Repository) expired(entries []*entry, now time.Time) []*entry {
 	newerGood := 0
 	for _, e := range entries {
 		// One saved under a wrong clock would otherwise outrank every real one.
-		if e.taken.After(now.Add(clockTolerance)) {
+		if e.plain || e.taken.After(now.Add(clockTolerance)) {
 			continue
 		}
 		tooMany := r.keep > 0 && newerGood >= r.keep

@@ -4,7 +4,9 @@ import "time"
 
 // Repository is one cluster's backups. Several members may use it at once.
 type Repository struct {
-	store   Store
+	store Store
+	// plain is nil without a SnapshotDir.
+	plain   Store
 	cluster string
 	keep    int
 	keepFor time.Duration
@@ -24,7 +26,11 @@ func Open(s Settings) (*Repository, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Repository{store: store, cluster: s.Cluster, keep: s.Keep, keepFor: s.KeepFor, keys: s.Keys}, nil
+	r := &Repository{store: store, cluster: s.Cluster, keep: s.Keep, keepFor: s.KeepFor, keys: s.Keys}
+	if s.SnapshotDir != "" {
+		r.plain, err = openStore(location{path: s.SnapshotDir}, "", s.S3, s.StallTimeout)
+	}
+	return r, err
 }
 
 // Location is the URL of this cluster's directory in the store.

@@ -14,6 +14,8 @@ const defaultStallTimeout = 30 * time.Second
 type Settings struct {
 	// URL is file:///dir or s3://bucket/prefix.
 	URL string
+	// SnapshotDir, if set, holds plain snapshots that count as this cluster's backups. They are only read.
+	SnapshotDir string
 	// Cluster is the name that the backups belong to. It may be any text.
 	Cluster string
 	// Keep and KeepFor limit backups by count and by age. Zero is no limit.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/etcd-init/etcd-init/internal/bootstrap"
+	"github.com/etcd-init/etcd-init/internal/logging"
 	"github.com/etcd-init/etcd-init/internal/membership"
 	"github.com/etcd-init/etcd-init/internal/peers"
 )
@@ -64,7 +65,10 @@ func (a *authKeeper) check(ctx context.Context, password string) error {
 	if err != nil {
 		return err
 	}
-	if !on && password != "" {
+	if !on && password != "" && !a.config.EnforcesAuth() {
+		a.log.Warn(a.config.RootPassword.String()+" is set, but auth is off in this cluster, and is left off because its clients may be anonymous",
+			logging.AdviceKey, "once every client has a login, set ETCDINIT_ENABLE_AUTH=always")
+	} else if !on && password != "" {
 		// A refusal means that another member has just turned it on.
 		if err := anonymous.EnableAuth(ctx, password); err == nil {
 			a.log.Info("turned auth on, with the password in " + a.config.RootPassword.String() + " for root")

@@ -59,8 +59,8 @@ func (s *scheduler) untilDue(ctx context.Context, interval time.Duration) (time.
 		return 0, err
 	}
 	s.update(func(state *State) { state.LastBackup = newest.Taken })
-	// After a rollback, the newest backup holds what was rolled back.
-	if cluster, _, _ := s.config.Dir.Identity(); cluster.Succeeds(bootstrap.ID(newest.ClusterID)) {
+	// After a rollback, the newest backup holds what was rolled back. A plain snapshot does not say whose it is.
+	if cluster, _, _ := s.config.Dir.Identity(); newest.Plain || cluster.Succeeds(bootstrap.ID(newest.ClusterID)) {
 		return 0, nil
 	}
 	rank := slices.IndexFunc(s.config.Members, func(seat bootstrap.Seat) bool { return seat.Name == s.config.Self.Name })

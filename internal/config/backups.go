@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"net/url"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -24,7 +25,7 @@ func (c *Config) loadBackups() error {
 	}
 	c.ClusterName = cmp.Or(c.ClusterName, defaultClusterName(c.Members))
 	c.Backups = backup.Settings{
-		URL: c.BackupURL, Cluster: c.ClusterName, Keep: int(c.BackupKeep), KeepFor: time.Duration(c.BackupKeepFor),
+		URL: c.BackupURL, SnapshotDir: c.SnapshotDir, Cluster: c.ClusterName, Keep: int(c.BackupKeep), KeepFor: time.Duration(c.BackupKeepFor),
 		Keys: backup.Keys{Recipients: c.BackupRecipients, Identities: identity.Read},
 		S3: backup.S3Settings{
 			Endpoint: c.S3Endpoint, Region: c.S3Region, CAFile: c.S3CAFile, PathStyle: bool(c.S3PathStyle),
@@ -41,6 +42,9 @@ func (c *Config) loadBackups() error {
 	}
 	if err != nil {
 		return &Error{Cause: err.Error()}
+	}
+	if c.SnapshotDir != "" && (c.BackupURL == "" || !filepath.IsAbs(c.SnapshotDir)) {
+		return Invalid("ETCDINIT_SNAPSHOT_DIR", "it must be an absolute path, and needs ETCDINIT_BACKUP_URL")
 	}
 	if c.BackupInterval != 0 && c.BackupInterval < Duration(time.Second) {
 		return Invalid("ETCDINIT_BACKUP_INTERVAL", "it must be at least 1s, or 0 for no schedule")

@@ -62,6 +62,12 @@ func Load(env Env, args []string) (*Config, error) {
 // LogsJSON reports whether etcd writes JSON, which it does unless told otherwise.
 func (c *Config) LogsJSON() bool { return c.Etcd.Get("log-format") != "console" }
 
+// EnforcesAuth reports whether auth is to be turned on in a running cluster that has it off.
+func (c *Config) EnforcesAuth() bool { return c.RootPassword.IsSet() && c.EnableAuth == "always" }
+
+// FoundsWithAuth reports whether a new cluster has auth on from its first instant, since nothing turns it on later.
+func (c *Config) FoundsWithAuth() bool { return c.RootPassword.IsSet() && c.EnableAuth == "founding" }
+
 // refuseConflicts stops the options that make etcd choose its own cluster.
 func (c *Config) refuseConflicts() error {
 	o := c.Etcd

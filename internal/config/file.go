@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"os"
@@ -43,7 +44,20 @@ func locate(option string) (sectionName, key string) {
 	return "", option
 }
 
-func readConfigFile(setting, path string) (*configFile, error) {
+// OverlayVariable is for translations, not for users: a JSON object of options, by
+// the names of their flags, that replace those of a config file which is not ours to edit.
+const OverlayVariable = Prefix + "OVERLAY"
+
+// FileOption reads one option of a config file, or returns "" if the file does not parse.
+func FileOption(path, option string) string {
+	file, err := readConfigFile("", path, "")
+	if err != nil {
+		return ""
+	}
+	return Tidy(file.get(option))
+}
+
+func readConfigFile(setting, path, overlay string) (*configFile, error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, Invalid(setting, "%v", err)
@@ -63,6 +77,13 @@ func readConfigFile(setting, path string) (*configFile, error) {
 		}
 		file.sections[name] = nested
 		delete(top, name)
+	}
+	var replaced section
+	if err := json.Unmarshal([]byte(cmp.Or(overlay, "{}")), &replaced); err != nil {
+		return nil, Invalid(OverlayVariable, "it is not a JSON object")
+	}
+	for option, raw := range replaced {
+		file.setRaw(option, raw)
 	}
 	return file, nil
 }
@@ -87,7 +108,6 @@ func (f *configFile) label(option string) string {
 }
 
 func (f *configFile) set(option, value string) {
-	name, key := locate(option)
 	raw, _ := json.Marshal(value)
 	switch {
 	case slices.Contains(switchOptions, option) || slices.Contains(sizeOptions, option):
@@ -95,6 +115,11 @@ func (f *configFile) set(option, value string) {
 	case option == "cipher-suites":
 		raw, _ = json.Marshal(splitList(value))
 	}
+	f.setRaw(option, raw)
+}
+
+func (f *configFile) setRaw(option string, raw json.RawMessage) {
+	name, key := locate(option)
 	if f.sections[name] == nil {
 		f.sections[name] = section{}
 	}

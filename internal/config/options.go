@@ -27,7 +27,8 @@ func (f flag) String() string {
 	return "--" + f.name + "=" + f.value
 }
 
-func variableOf(option string) string {
+// VariableOf is the variable that sets the option with this flag.
+func VariableOf(option string) string {
 	return "ETCD_" + strings.ToUpper(strings.ReplaceAll(option, "-", "_"))
 }
 
@@ -38,12 +39,12 @@ func loadOptions(env Env, args []string) (*Options, error) {
 	}
 	o := &Options{env: maps.Clone(env), flags: flags}
 	if path := o.Get("config-file"); path != "" {
-		o.file, err = readConfigFile(o.Label("config-file"), path)
+		o.file, err = readConfigFile(o.Label("config-file"), path, env[OverlayVariable])
 		return o, err
 	}
 	// etcd exits when an option is set both ways, even to the same value.
 	for _, f := range flags {
-		name := variableOf(f.name)
+		name := VariableOf(f.name)
 		if value := Tidy(o.env[name]); value != "" && value != o.Get(f.name) {
 			return nil, Invalid(name, "the flag --%s is given as well, with another value: keep one of them", f.name)
 		}
@@ -85,7 +86,7 @@ func (o *Options) Get(option string) string {
 			return Tidy(f.value)
 		}
 	}
-	return Tidy(o.env[variableOf(option)])
+	return Tidy(o.env[VariableOf(option)])
 }
 
 // Label names an option the way the user set it, or would.
@@ -96,7 +97,7 @@ func (o *Options) Label(option string) string {
 	case slices.ContainsFunc(o.flags, func(f flag) bool { return f.name == option }):
 		return "--" + option
 	}
-	return variableOf(option)
+	return VariableOf(option)
 }
 
 // set replaces an option where it came from, so that a variable never becomes a visible argument.
@@ -105,8 +106,8 @@ func (o *Options) set(option, value string) {
 		o.file.set(option, value)
 		return
 	}
-	if _, inEnv := o.env[variableOf(option)]; inEnv {
-		o.env[variableOf(option)] = value
+	if _, inEnv := o.env[VariableOf(option)]; inEnv {
+		o.env[VariableOf(option)] = value
 		return
 	}
 	o.flags = append(slices.DeleteFunc(o.flags, func(f flag) bool { return f.name == option }), flag{name: option, value: value})

@@ -22,6 +22,10 @@ type Settings struct {
 	Bootstrap    string `env:"ETCDINIT_BOOTSTRAP, default=auto"`
 	SetAsideKeep Count  `env:"ETCDINIT_SET_ASIDE_KEEP, default=2"`
 	HoldFile     string `env:"ETCDINIT_HOLD_FILE"`
+	EnableAuth   string `env:"ETCDINIT_ENABLE_AUTH, default=always"`
+	AnswerLivez  Switch `env:"ETCDINIT_ANSWER_LIVEZ, default=no"`
+	// Bitnami is read before Load, which sees only the translated settings.
+	Bitnami Switch `env:"ETCDINIT_BITNAMI"`
 
 	Service      string `env:"ETCDINIT_SERVICE"`
 	Replicas     Count  `env:"ETCDINIT_REPLICAS"`
@@ -45,6 +49,7 @@ type Settings struct {
 	BackupKeep       Count    `env:"ETCDINIT_BACKUP_KEEP, default=48"`
 	BackupKeepFor    Duration `env:"ETCDINIT_BACKUP_KEEP_FOR, default=0"`
 	BackupRecipients string   `env:"ETCDINIT_BACKUP_RECIPIENTS"`
+	SnapshotDir      string   `env:"ETCDINIT_SNAPSHOT_DIR"`
 	RestoreFrom      string   `env:"ETCDINIT_RESTORE_FROM"`
 
 	S3Endpoint  string `env:"ETCDINIT_S3_ENDPOINT"`
@@ -82,10 +87,11 @@ func loadSettings(env Env) (Settings, error) {
 	if err := envconfig.ProcessWith(context.Background(), &envconfig.Config{Target: &s, Lookuper: lookup}); err != nil {
 		return s, Invalid(lookup.last, "%v", errors.Unwrap(err))
 	}
-	s.Recovery, s.Bootstrap = strings.ToLower(s.Recovery), strings.ToLower(s.Bootstrap)
+	s.Recovery, s.Bootstrap, s.EnableAuth = strings.ToLower(s.Recovery), strings.ToLower(s.Bootstrap), strings.ToLower(s.EnableAuth)
 	return s, errors.Join(
 		oneOf("ETCDINIT_RECOVERY", s.Recovery, "safe", "auto"),
 		oneOf("ETCDINIT_BOOTSTRAP", s.Bootstrap, "auto", "never"),
+		oneOf("ETCDINIT_ENABLE_AUTH", s.EnableAuth, "always", "founding"),
 	)
 }
 
@@ -115,7 +121,7 @@ func checkSpelling(env Env) error {
 		known = append(known, v.Name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(env)) {
-		if slices.Contains(known, name) || name == ProcessVariable || isServiceLink(name, env[name]) {
+		if slices.Contains(known, name) || name == ProcessVariable || name == OverlayVariable || isServiceLink(name, env[name]) {
 			continue
 		}
 		intended := strings.Replace(strings.ToUpper(name), "ETCD_INIT_", Prefix, 1)

@@ -34,8 +34,11 @@ func (e *exam) checkData(ctx context.Context) {
 			"start any missing member and look again; otherwise save the member that you trust with `etcd-init backup save -`, and run `etcd-init recover --from` with that")
 	}
 	if e.config != nil && e.config.RootPassword.IsSet() && !comparison.Copies[0].AuthOn {
-		e.find(Problem, "auth-off", "", e.config.RootPassword.String()+" is set, but auth is off, so anybody who reaches the port can read and write",
-			"once every client has a login, run `etcd-init ctl auth enable`; the log says if etcd-init tried and failed")
+		advice := "once every client has a login, run `etcd-init ctl auth enable`; the log says if etcd-init tried and failed"
+		if !e.config.EnforcesAuth() {
+			advice = "once every client has a login, set ETCDINIT_ENABLE_AUTH=always"
+		}
+		e.find(Problem, "auth-off", "", e.config.RootPassword.String()+" is set, but auth is off, so anybody who reaches the port can read and write", advice)
 	}
 }
 

@@ -3,6 +3,7 @@ package entrypoint
 import (
 	"context"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/etcd-init/etcd-init/internal/archive"
@@ -44,9 +45,27 @@ func (h *host) Build(ctx context.Context, plan bootstrap.Plan, cluster bootstrap
 	case bootstrap.FromBackup:
 		return h.buildFromBackup(ctx, source, build)
 	case bootstrap.FromNothing:
-		return build(recovery.Nothing)
+		return build(h.emptySource())
 	}
 	return fmt.Errorf("this version cannot build from %q", plan.Source.Kind)
+}
+
+func (h *host) emptySource() recovery.Source {
+	if !h.config.FoundsWithAuth() {
+		return recovery.Nothing
+	}
+	cost, _ := strconv.Atoi(h.config.Etcd.Get("bcrypt-cost")) // etcd replaces an invalid one with its default
+	return recovery.Locked(h.config.RootPassword.Read, cost)
+}
+
+// foundWithAuth writes the new cluster's files in etcd's place, so that no client is ever served without a login.
+func (h *host) foundWithAuth(ctx context.Context) error {
+	history := recovery.History{Cluster: bootstrap.ID(0).Successor(h.Random()), Seed: h.config.Self, Etcd: h.etcd.Version, Lossless: true}
+	if _, err := recovery.Build(ctx, h.config.Dir, h.emptySource(), history, progress.Logged(h.log)); err != nil {
+		return err
+	}
+	h.log.Info("the new cluster has auth on, with the password in " + h.config.RootPassword.String() + " for root")
+	return h.Install(bootstrap.Volume{State: bootstrap.Empty})
 }
 
 func (h *host) buildFromVolume(from datadir.Dir, build func(recovery.Source) error) error {

@@ -31,6 +31,12 @@ func (h *host) Start(ctx context.Context, plan bootstrap.Plan) error {
 	start := config.Start{Members: []bootstrap.Seat{c.Self}}
 	switch plan.Step {
 	case bootstrap.StartFounder:
+		if c.FoundsWithAuth() {
+			if err := h.foundWithAuth(ctx); err != nil {
+				return err
+			}
+			break
+		}
 		start.Token = rand.Text() // a fresh cluster ID, so that no old member mistakes it for its own
 	case bootstrap.StartJoined:
 		start.Members = joinerSeats(c.Self, plan.Members)
@@ -55,6 +61,7 @@ func (h *host) Start(ctx context.Context, plan bootstrap.Plan) error {
 		return err
 	}
 	launch.Env[metrics.StartVariable] = metrics.Start{Action: h.decided.Action, At: time.Now()}.String()
+	h.beforeExec()
 	h.close()
 	// From here a signal must end the process, not be swallowed by the exec.
 	signal.Reset(syscall.SIGTERM, syscall.SIGINT)

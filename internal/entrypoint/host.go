@@ -31,6 +31,8 @@ type host struct {
 	swept       bool
 	guard       *upgrade.Guard
 	stopMetrics func()
+	stopLivez   []func()
+	beforeExec  func()
 	events      *kube.Events
 	// badBackups are proven unusable, and not fetched again.
 	badBackups map[string]error
@@ -46,6 +48,9 @@ func (h *host) close() {
 	h.changer.Close()
 	if h.stopMetrics != nil {
 		h.stopMetrics()
+	}
+	for _, stop := range h.stopLivez {
+		stop()
 	}
 	if h.server != nil {
 		h.server.Close()
@@ -157,6 +162,9 @@ func (h *host) AddLearner(ctx context.Context, plan bootstrap.Plan) (bootstrap.I
 		return 0, fmt.Errorf("the StatefulSet %s has been scaled past this pod", set.Name)
 	}
 	if err := h.checkRoom(ctx, plan); err != nil {
+		return 0, err
+	}
+	if err := h.changer.CheckNotKeptOut(ctx, route(plan), h.config.Self.Name); err != nil {
 		return 0, err
 	}
 	id, err := h.changer.AddLearner(ctx, route(plan), h.config.Self.URLs)

@@ -14,7 +14,8 @@ import (
 )
 
 // Run returns only if the settings are bad, etcd cannot be started, or a signal ends the wait.
-func Run(ctx context.Context, c *config.Config, log *slog.Logger) error {
+// It calls beforeExec once the volume holds what etcd is to start from.
+func Run(ctx context.Context, c *config.Config, log *slog.Logger, beforeExec func()) error {
 	if err := c.CheckCertificates(); err != nil {
 		return err
 	}
@@ -26,13 +27,14 @@ func Run(ctx context.Context, c *config.Config, log *slog.Logger) error {
 	defer release()
 	log, events := kube.NewEvents(ctx, c, log)
 	host := newHost(c, etcd, log)
-	host.events = events
+	host.events, host.beforeExec = events, beforeExec
 	defer host.close()
 	if err := host.checkPassword(); err != nil {
 		return err
 	}
 	host.warnAboutFilesystem()
 	host.serveMetrics(ctx)
+	host.serveLivez(ctx)
 	loop := NewLoop(host)
 	var pace pacer
 	for {

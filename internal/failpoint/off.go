@@ -6,3 +6,6 @@ package failpoint
 
 // Reach marks a step.
 func Reach(string) {}
+
+// Root is the directory that a test puts in the place of /, for the image's fixed paths.
+func Root() string { return "/" }

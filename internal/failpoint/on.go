@@ -18,3 +18,6 @@ func Reach(name string) {
 		os.Exit(137)
 	}
 }
+
+// Root is FAILPOINTS_ROOT, which gives each member of a test its own copy of the image's fixed paths.
+func Root() string { return filepath.Join("/", os.Getenv("FAILPOINTS_ROOT")) }

@@ -64,7 +64,7 @@ func Ready(ctx context.Context, c *config.Config, member process.Member) error {
 	switch {
 	case membership.TimedOut(err):
 		return errors.New("this member has no quorum, or has not caught up")
-	case err == nil && !authOn && c.RootPassword.IsSet():
+	case err == nil && !authOn && c.EnforcesAuth():
 		return fmt.Errorf("%s is set, but auth is not on yet", c.RootPassword)
 	}
 	return err

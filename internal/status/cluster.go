@@ -51,6 +51,8 @@ type Member struct {
 	// SetAside counts set-aside copies, and is nil if that is not known.
 	SetAside *int `json:"setAside,omitempty"`
 
+	// LoginRefused means that it answers, and does not accept our password or certificate.
+	LoginRefused bool `json:"-"`
 	// Samples are etcd's own metrics, and Client a connection with a login. Either may be nil.
 	Samples *Samples           `json:"-"`
 	Client  *membership.Client `json:"-"`

@@ -34,6 +34,7 @@ func (s Source) measure(ctx context.Context, m *Member) {
 	loginErr := errors.New("a login needs a voter with a quorum")
 	if m.Live && !m.entry.Learner || !s.Config.RootPassword.IsSet() && err == nil {
 		loginErr = s.connect(ctx, m)
+		m.LoginRefused = membership.IsAuthError(loginErr)
 	}
 	switch {
 	case m.Numbers == nil && m.Live:

@@ -1,0 +1,105 @@
+package bitnami
+
+import (
+	"cmp"
+	"context"
+	"net"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/etcd-init/etcd-init/internal/config"
+)
+
+// split takes every separator that the scripts do.
+func split(list string) []string {
+	return strings.FieldsFunc(list, func(r rune) bool { return strings.ContainsRune(",; \t\r\n", r) })
+}
+
+// pods names the members of a StatefulSet. The zero value means that they are not known to be pods.
+type pods struct{ stem, scheme, domain, port string }
+
+func (p pods) name(ordinal int) string { return p.stem + "-" + strconv.Itoa(ordinal) }
+func (p pods) host(ordinal int) string { return p.name(ordinal) + "." + p.domain }
+func (p pods) url(ordinal int) string {
+	return p.scheme + "://" + net.JoinHostPort(p.host(ordinal), p.port)
+}
+func (p pods) entry(ordinal int) string { return p.name(ordinal) + "=" + p.url(ordinal) }
+
+// podsLike works the others out from one pod's name and URL.
+func podsLike(name, address string) (p pods, ordinal int, ok bool) {
+	stem, ordinal, numbered := config.SplitOrdinal(name)
+	u, err := url.Parse(address)
+	if !numbered || err != nil || ordinal >= maxPods {
+		return pods{}, 0, false
+	}
+	domain, ok := strings.CutPrefix(u.Hostname(), name+".")
+	if !ok {
+		return pods{}, 0, false
+	}
+	return pods{stem, u.Scheme, domain, u.Port()}, ordinal, true
+}
+
+const maxPods = 63
+
+func firstOf(list string) string { return cmp.Or(split(config.Tidy(list))...) }
+
+func (t *Translation) listMembers() error {
+	own := cmp.Or(firstOf(t.Env["ETCD_INITIAL_ADVERTISE_PEER_URLS"]), "http://localhost:2380")
+	entries := split(config.Tidy(t.Env["ETCD_INITIAL_CLUSTER"]))
+	for i, entry := range entries {
+		if u, err := url.Parse(own); err == nil && !strings.ContainsAny(entry, "=:/") {
+			entries[i] = entry + "=" + u.Scheme + "://" + net.JoinHostPort(entry, u.Port())
+		}
+	}
+	set, ordinal, isPod := podsLike(config.Tidy(t.Env["ETCD_NAME"]), own)
+	if t.takeSwitch("ETCD_ON_K8S") && isPod {
+		t.pods = set
+		// `kubectl scale` leaves the list as it was, and with no list at all each new pod would found a cluster.
+		if !lists(entries, set.name(ordinal)) {
+			entries = set.extend(entries, ordinal)
+		}
+	}
+	// The scripts write the list into their own config file, and into no other.
+	if len(entries) > 0 && (t.overlay == nil || slices.Contains([]string{t.image.configFile(), t.image.defaultConfig()}, t.Env["ETCD_CONFIG_FILE"])) {
+		t.setOption("initial-cluster", strings.Join(entries, ","))
+	}
+	return nil
+}
+
+func lists(entries []string, name string) bool {
+	return slices.ContainsFunc(entries, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+}
+
+// extend adds each pod up to last that the list lacks.
+func (p pods) extend(entries []string, last int) []string {
+	for ordinal := range last + 1 {
+		if !lists(entries, p.name(ordinal)) {
+			entries = append(entries, p.entry(ordinal))
+		}
+	}
+	return entries
+}
+
+const lookupTime = 2 * time.Second
+
+// AddUnlistedPods keeps an empty member from founding a cluster beside pods that `kubectl scale` has
+// added beyond its list. DNS can only lengthen the list, and a member with data does not wait for it.
+func (t *Translation) AddUnlistedPods(ctx context.Context) {
+	if t.pods.stem == "" || t.overlay != nil || exists(t.option("data-dir")+"/member/wal") {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, lookupTime)
+	defer cancel()
+	entries := split(t.option("initial-cluster"))
+	for ordinal, missing := len(entries), 0; missing < 2 && ordinal < maxPods; ordinal++ {
+		if _, err := net.DefaultResolver.LookupHost(ctx, t.pods.host(ordinal)); err != nil {
+			missing++
+			continue
+		}
+		entries, missing = t.pods.extend(entries, ordinal), 0
+		t.setOption("initial-cluster", strings.Join(entries, ","))
+	}
+}
