@@ -28,6 +28,11 @@ unit: $(ETCD) bin/helm
 e2e: lab
 	go test -count=1 -timeout 20m -parallel $(PARALLEL) ./e2e
 
+# The move from Bitnami's image, with the old members on an early etcd 3.5.
+.PHONY: e2e-old-etcd
+e2e-old-etcd: lab bin/etcd-3.5.8/etcd
+	LAB_OLD_ETCD=3.5.8 go test -count=1 -parallel $(PARALLEL) -run 'BitnamiRollout|BitnamiAdopts' ./e2e
+
 # Drains nodes of the cluster in KUBECONFIG. See docs/testing.md.
 e2e-kube: bin/helm
 	go test -count=1 -timeout 3h -tags kube -v -run '$(RUN)' ./e2e/kube

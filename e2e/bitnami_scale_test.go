@@ -1,0 +1,79 @@
+package e2e
+
+import (
+	"context"
+	"strings"
+	"testing"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/etcd-init/etcd-init/e2e/lab"
+)
+
+func TestBitnamiScaleIn(t *testing.T) {
+	each(t, map[string]int{"by the pre-upgrade Job": 12, "by hand": 8}, func(t *testing.T, chart int) {
+		lab.Isolated(t, func() {
+			b := lab.NewBitnami(t, lab.Release{Chart: chart, Options: lab.Options{Password: password}})
+			w := startWriting(b)
+			before, first := b.WaitWhole(), b.Members[0]
+			announce := func(replicas string, n int) {
+				if chart >= 11 {
+					lab.Must(t, b.Preupgrade(n).Err())
+				} else {
+					first.MustRun("bitnami", "resize", replicas)
+				}
+			}
+			announce("1", 1)
+			// Their pods run on until the upgrade deletes them, and must not come back meanwhile.
+			for _, m := range b.Pods[1:3] {
+				m.WaitFor("a scale-in has taken this member out")
+				requireSetAside(t, m, 0)
+			}
+			lab.Stop(b.Members...)
+			b.Render(1)
+			first.Start()
+			b.WaitWhole()
+			w.WaitForMore()
+
+			announce("2", 2)
+			b.Render(2)
+			b.Start()
+			requireSameCluster(t, before, w.Verify())
+		})
+	})
+}
+
+func TestBitnamiPreupgradeRemovesOnlyWhatItSafelyCan(t *testing.T) {
+	underBitnami(t, lab.Release{Chart: 12, Options: lab.Options{Size: 2, Password: password}}, func(b *lab.Bitnami) {
+		w := startWriting(b)
+		before := b.WaitWhole()
+		// Its name begins like that of one which stays.
+		b.Members[0].Do(func(ctx context.Context, client *clientv3.Client) error {
+			_, err := client.MemberAddAsLearner(ctx, []string{strings.Replace(b.Members[1].PeerURL, "etcd-1.", "etcd-10.", 1)})
+			return err
+		})
+		b.WritePassword("not the one")
+		if result := b.Preupgrade(2); result.Code != 1 || !strings.Contains(result.Stderr, "does not accept the password") {
+			t.Fatalf("with a wrong password, the Job says %s", result)
+		}
+		b.WritePassword(password)
+		lab.Must(t, b.Preupgrade(0).Err())
+		if result := b.Preupgrade(2); result.Code != 0 || !strings.Contains(result.Stderr, "removed etcd-10 ") {
+			t.Fatalf("the Job says %s", result)
+		}
+		requireSameMembers(t, before, w.Verify())
+	})
+}
+
+// `kubectl scale` changes no pod's member list, and with one replica an old chart sends none.
+func TestBitnamiPodsBeyondTheListJoinAndFoundNothing(t *testing.T) {
+	underBitnami(t, lab.Release{Chart: 8, Options: lab.Options{Size: 3}}, func(b *lab.Bitnami) {
+		b.Setenv("ETCD_INITIAL_CLUSTER", "")
+		first := b.Members[0]
+		w := startWriting(b)
+		before := b.WaitWhole()
+		lab.Wipe(first)
+		first.Start()
+		requireSameCluster(t, before, w.Verify())
+	})
+}
