@@ -79,10 +79,11 @@ func Unusual(f Facts) bool {
 // NeedsOwnLog reports whether a running member's closer look must include its log, which may be large.
 func NeedsOwnLog(f Facts) bool {
 	v := newView(f)
-	// A former member's old list may name members that only our log shows to be removed.
+	// A former member, and those on its old list, count until our log shows that they were removed.
 	former := slices.ContainsFunc(f.Peers, func(p Peer) bool {
 		_, listed := memberByID(v.own.Members, p.Volume.MemberID)
 		return p.State == Waiting && p.history() == v.own.ClusterID && !listed
 	})
-	return v.own.SoleVoter() || former && !v.remainsOf(v.own.ClusterID).quorumPossible() || v.decide().Stop
+	r, voters := v.remainsOf(v.own.ClusterID), v.own.electorate()
+	return v.own.SoleVoter() || former && r.count(voters, r.inPlace) < Quorum(len(voters)) || v.decide().Stop
 }

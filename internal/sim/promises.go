@@ -266,6 +266,8 @@ func (w *world) started(c *container, plan bootstrap.Plan) {
 		w.fail("promise 2: %s starts empty as member %s, which has run before", c.pod.Name, e.member)
 	case plan.Step == bootstrap.StartFounder && c.bypassed:
 		w.abandoned[e.cluster] = true
+	case c.facts.Self.Volume.State == bootstrap.Moved && len(e.db.members) == 1 && !w.over():
+		w.result.Ending = "beyond the model: a sole member restarts at another address"
 	case e.stale:
 		w.reachLimit(limitRollback)
 	}
