@@ -124,7 +124,7 @@ func TestHeldMember(t *testing.T) {
 	holdFile := filepath.Join(lab.TempDir(t), "hold")
 	c, w := writing(t, lab.Options{Env: map[string]string{"ETCDINIT_HOLD_FILE": holdFile}})
 	before := c.WaitWhole()
-	lab.WriteFile(t, holdFile, []byte("m1\r\nm2\r\n"))
+	lab.WriteFile(t, holdFile, []byte("m1\rm2\r\n"))
 	c.Members[2].WaitFor("keeps running because the others would have no quorum")
 	requireWaiting(t, c.Members[1], "wait: this volume cannot be used now: "+holdFile+" holds this member")
 	w.WaitForMore()

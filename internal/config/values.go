@@ -23,7 +23,7 @@ func Tidy(value string) string {
 // splitList accepts commas and line breaks, and ignores empty items.
 func splitList(value string) []string {
 	var items []string
-	for _, item := range strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == '\n' }) {
+	for _, item := range strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == '\n' || r == '\r' }) {
 		if item = Tidy(item); item != "" {
 			items = append(items, item)
 		}
