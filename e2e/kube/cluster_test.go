@@ -220,7 +220,7 @@ func (r *release) explain() {
 		log, _ := r.try("kubectl", "logs", p.Metadata.Name)
 		var own []string
 		for line := range strings.Lines(log) {
-			if strings.Contains(line, "etcd-init") || strings.HasPrefix(line, "    ") || strings.Contains(line, "\tfatal\t") {
+			if strings.Contains(line, "\tetcd-init\t") || strings.HasPrefix(line, "    ") || strings.Contains(line, "\tfatal\t") {
 				own = append(own, line)
 			}
 		}

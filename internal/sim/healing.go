@@ -112,6 +112,10 @@ func (w *world) couldHealAlone() string {
 	if len(held) == 0 || slices.ContainsFunc(held, func(f *files) bool { return f.cluster != held[0].cluster || f.stale || w.foreign[f.cluster] }) {
 		return ""
 	}
+	// A learner that has copied nothing yet still shows that a later history began.
+	if slices.ContainsFunc(w.members(), func(p *pod) bool { return p.etcd != nil && p.etcd.cluster != held[0].cluster }) {
+		return ""
+	}
 	held = slices.DeleteFunc(held, func(f *files) bool { return !f.hasLog() })
 	sources := slices.DeleteFunc(slices.Clone(held), func(f *files) bool { return !f.replayable() })
 	if len(sources) == 0 {

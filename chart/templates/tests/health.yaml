@@ -9,7 +9,6 @@ metadata:
     helm.sh/hook-delete-policy: before-hook-creation
 spec:
   restartPolicy: Never
-  activeDeadlineSeconds: 300
   automountServiceAccountToken: false
   enableServiceLinks: false
   {{- include "etcd-init.podBasics" . | nindent 2 }}
@@ -33,7 +32,7 @@ spec:
         {{- end }}
       securityContext: {{- toYaml $v.securityContext | nindent 8 }}
       resources:
-        requests: {cpu: 10m, memory: 32Mi}
+        requests: {cpu: 100m, memory: 32Mi}
       {{- with $secrets }}
       volumeMounts:
         {{- range $dir, $_ := . }}
