@@ -122,7 +122,7 @@ func TestLaunchSetsNoOptionTwiceAndPassesNoSecret(t *testing.T) {
 	}
 	for _, arg := range launch.Args {
 		name, _, _ := strings.Cut(strings.TrimPrefix(arg, "--"), "=")
-		if _, twice := launch.Env[variableOf(name)]; twice {
+		if _, twice := launch.Env[VariableOf(name)]; twice {
 			t.Errorf("%s is both a flag and a variable", name)
 		}
 	}
