@@ -24,6 +24,9 @@ var matrix = map[string]string{
 	"S3":             `{recovery: auto, restore: {from: "s3://bucket/old/x"}, backup: {keepFor: 7d, s3: {url: "s3://bucket/p", endpoint: "https://s3.example.com", pathStyle: true, existingSecret: s, caSecret: ca}, encryption: {existingSecret: age}}}`,
 	"backup claim":   "{backup: {interval: 0, claim: {enabled: true, storageClass: '-'}}, bootstrap: never}",
 	"policy, alerts": "{networkPolicy: {enabled: true, clients: [{podSelector: {matchLabels: {app: x}}}]}, metrics: {podMonitor: {enabled: true, labels: {a: b}}, rules: {enabled: true}}, defrag: {window: '02:00-04:00'}}",
+	"automatic TLS":  "{tls: {client: {enabled: true, auto: true}, peer: {enabled: true, auto: true}}, auth: {token: {type: jwt, privateKey: k}}}",
+	"from Bitnami": `{bitnami: {chart: 8, auth: true, disasterRecovery: true}, auth: {rootPassword: p}, backup: {claim: {enabled: true, subPath: s}}, networkPolicy: {enabled: true},
+tls: {client: {enabled: true, existingSecret: c, keys: {cert: cert.pem, key: key.pem, ca: ""}}, peer: {enabled: true, existingSecret: p, keys: {cert: cert.pem, key: key.pem}}}}`,
 	"extras": `{commonLabels: {team: "007"}, podLabels: {a: b}, podAnnotations: {c: d}, nodeSelector: {e: f}, tolerations: [{operator: Exists}], priorityClassName: high,
 affinity: {nodeAffinity: {}}, imagePullSecrets: [{name: p}], extraEnv: [{name: ETCD_LOG_FORMAT, value: console}], extraEnvFrom: [{secretRef: {name: s}}],
 extraVolumes: [{name: x, emptyDir: {}}], extraVolumeMounts: [{name: x, mountPath: /x}], extraInitContainers: [{name: i, image: i}], extraContainers: [{name: s, image: s}]}`,
@@ -62,7 +65,9 @@ func requireFilesMounted(t *testing.T, pod corev1.PodSpec, dataClaim bool) {
 		}
 	}
 	for _, variable := range container.Env {
-		mounted := slices.ContainsFunc(container.VolumeMounts, func(m corev1.VolumeMount) bool { return m.MountPath == path.Dir(variable.Value) })
+		mounted := slices.ContainsFunc(container.VolumeMounts, func(m corev1.VolumeMount) bool {
+			return m.MountPath == path.Dir(variable.Value) || m.MountPath == variable.Value
+		})
 		if strings.HasPrefix(variable.Value, "/") && variable.Name != "PATH" && !mounted {
 			t.Errorf("nothing is mounted for %s=%s", variable.Name, variable.Value)
 		}

@@ -19,6 +19,15 @@ nameOverride: ""
 fullnameOverride: ""
 clusterDomain: cluster.local
 
+# To take over a release of Bitnami's chart in place. Start from examples/bitnami/values.yaml, and see docs/bitnami.md.
+bitnami:
+  # The major version of that chart. It selects the old names and selector, and must stay as it is from then on.
+  chart: 0
+  # With it, `auth` and `disasterRecovery` must say (true or false) whether the old release had them on.
+  # The upgrade deletes the old release's Secrets and claim unless this chart renders them. True lets an
+  # existingSecret or existingClaim have one of their names, because it is yours or you have protected it.
+  keptByHand: false
+
 persistence:
   # Off, each pod has an emptyDir and copies the data from the others when it is replaced.
   enabled: true
@@ -56,8 +65,9 @@ auth:
   existingSecret: ""
   existingSecretKey: password
   token:
-    # jwt needs a Secret with a private key. Its tokens outlive a member's restart.
+    # jwt needs a private key, or a Secret with one. Its tokens outlive a member's restart.
     type: simple
+    privateKey: ""
     existingSecret: ""
     existingSecretKey: key.pem
     signMethod: RS256
@@ -70,9 +80,15 @@ tls:
     existingSecret: ""
     # Ask clients for a certificate too.
     mutual: false
+    # Have etcd make its own certificate, which nobody verifies, in place of a Secret.
+    auto: false
+    # What an existingSecret calls its three files. An empty ca means that it has none.
+    keys: {cert: tls.crt, key: tls.key, ca: ca.crt}
   peer:
     enabled: false
     existingSecret: ""
+    auto: false
+    keys: {cert: tls.crt, key: tls.key, ca: ca.crt}
   # With an issuer, cert-manager makes the Secrets that are not given.
   certManager:
     issuerRef: {}
@@ -96,6 +112,7 @@ backup:
     storageClass: ""
     # Every pod mounts it, and cannot be recreated while it is unavailable. S3 has no such limit.
     accessModes: [ReadWriteMany]
+    subPath: ""
   interval: 1h
   keep: 48
   keepFor: "0"

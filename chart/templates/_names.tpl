@@ -7,7 +7,8 @@
 {{/* A StatefulSet's name may have 52 characters. A longer one ends in a hash, so that two stay apart. */}}
 {{- define "etcd-init.fullname" -}}
 {{- $name := include "etcd-init.name" . -}}
-{{- $full := .Values.fullnameOverride | default (ternary .Release.Name (printf "%s-%s" .Release.Name $name) (eq .Release.Name $name)) | replace "." "-" -}}
+{{- $alone := ternary (eq .Release.Name $name) (contains $name .Release.Name) (empty .Values.bitnami.chart) -}}
+{{- $full := .Values.fullnameOverride | default (ternary .Release.Name (printf "%s-%s" .Release.Name $name) $alone) | replace "." "-" -}}
 {{- if gt (len $full) 52 -}}
 {{ $full | trunc 43 | trimSuffix "-" }}-{{ sha256sum $full | trunc 8 }}
 {{- else -}}
@@ -38,7 +39,27 @@
 {{- define "etcd-init.selector" -}}
 app.kubernetes.io/name: {{ include "etcd-init.name" . | quote }}
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- /* A selector cannot change, and Bitnami's had no component before its chart 9. */}}
+{{- if ne (int .Values.bitnami.chart) 8 }}
 app.kubernetes.io/component: etcd
+{{- end }}
+{{- end }}
+
+{{/* The labels by which the test pod differs from a member. */}}
+{{- define "etcd-init.testLabels" -}}
+app.kubernetes.io/component: test
+{{- if eq (int .Values.bitnami.chart) 8 }}
+app.kubernetes.io/name: {{ print (include "etcd-init.name" . | trunc 58) "-test" | quote }}
+{{- end }}
+{{- end }}
+
+{{/* What the chart's own Secrets and claim are called. Under Bitnami's names, they outlive the move from its chart. */}}
+{{- define "etcd-init.owned" -}}
+{{- if .Values.bitnami.chart -}}
+{auth: "", passwordKey: etcd-root-password, token: -jwt-token, tokenKey: jwt-token.pem, backups: -snapshotter}
+{{- else -}}
+{auth: -auth, passwordKey: password, token: -token, tokenKey: key.pem, backups: -backups}
+{{- end -}}
 {{- end }}
 
 {{- define "etcd-init.labels" -}}

@@ -10,15 +10,16 @@
 {{- if and (kindIs "float64" .) (eq (floor .) .) }}{{ int64 . }}{{ else }}{{ . }}{{ end -}}
 {{- end }}
 
+{{/* A release from Bitnami's chart keeps the quota that it had: any value, or etcd's default. */}}
 {{- define "etcd-init.quota" -}}
 {{- $volume := include "etcd-init.bytes" .Values.persistence.size | int64 -}}
 {{- if .Values.etcd.quota -}}
 {{- $quota := include "etcd-init.bytes" .Values.etcd.quota | int64 -}}
-{{- if and .Values.persistence.enabled (ge $quota $volume) -}}
+{{- if and .Values.persistence.enabled (ge $quota $volume) (not .Values.bitnami.chart) -}}
 {{- fail "etcd.quota must be smaller than persistence.size, or the volume fills before etcd raises its alarm" -}}
 {{- end -}}
 {{ $quota }}
-{{- else -}}
+{{- else if not .Values.bitnami.chart -}}
 {{ min (div $volume 4) 8589934592 }}
 {{- end -}}
 {{- end }}
@@ -32,6 +33,11 @@
 {{- fail (printf "tls.%s.enabled needs tls.%s.existingSecret or tls.certManager.issuerRef" $port $port) -}}
 {{- end -}}
 {{ $given | default (printf "%s-%s-tls" (include "etcd-init.fullname" $root) $port) }}
+{{- end }}
+
+{{/* Not empty if there is no CA to check the client port's certificate against. */}}
+{{- define "etcd-init.unverifiedClientPort" -}}
+{{- with .Values.tls.client }}{{ if and .enabled (or .auto (not .keys.ca)) }}true{{ end }}{{ end -}}
 {{- end }}
 
 {{/* The variables that the values go into, as a container's env. */}}
@@ -73,22 +79,43 @@
 {{- $_ := set $env "ETCD_ROOT_PASSWORD_FILE" "/etc/etcd-init/auth/password" -}}
 {{- end -}}
 {{- if eq $v.auth.token.type "jwt" -}}
-{{- $_ := required "auth.token.type jwt needs auth.token.existingSecret" $v.auth.token.existingSecret -}}
-{{- $_ := set $env "ETCD_AUTH_TOKEN" (printf "jwt,priv-key=/etc/etcd-init/token/key.pem,sign-method=%s,ttl=%s" $v.auth.token.signMethod $v.auth.token.ttl) -}}
+{{- if eq (empty $v.auth.token.privateKey) (empty $v.auth.token.existingSecret) -}}
+{{- fail "auth.token.type jwt needs one of auth.token.existingSecret and auth.token.privateKey" -}}
 {{- end -}}
+{{- $_ := set $env "ETCD_AUTH_TOKEN" (printf "jwt,priv-key=/etc/etcd-init/token/key.pem,sign-method=%s,ttl=%s" $v.auth.token.signMethod $v.auth.token.ttl) -}}
+{{- else if $v.auth.token.privateKey -}}
+{{- fail "auth.token.privateKey is set, but auth.token.type is not jwt" -}}
+{{- end -}}
+{{- if $v.bitnami.chart }}{{ $_ := set $env "ETCDINIT_ENABLE_AUTH" "founding" }}{{ end -}}
 
-{{- if $v.tls.client.enabled -}}
+{{- range $port := list "client" "peer" -}}
+{{- $tls := get $v.tls $port -}}
+{{- if and $tls.auto (or (not $tls.enabled) $tls.existingSecret $tls.mutual) -}}
+{{- fail (printf "tls.%s.auto needs tls.%s.enabled, and goes with no Secret and no mutual TLS" $port $port) -}}
+{{- else if and $tls.mutual (not $tls.keys.ca) -}}
+{{- fail "tls.client.mutual needs tls.client.keys.ca" -}}
+{{- end -}}
+{{- end -}}
+{{- if $v.tls.client.auto -}}
+{{- $_ := set $env "ETCD_AUTO_TLS" "true" -}}
+{{- else if $v.tls.client.enabled -}}
 {{- $dir := "/etc/etcd-init/client-tls/" -}}
-{{- $_ := merge $env (dict "ETCD_CERT_FILE" (print $dir "tls.crt") "ETCD_KEY_FILE" (print $dir "tls.key") "ETCDINIT_CLIENT_CA_FILE" (print $dir "ca.crt")) -}}
+{{- $_ := merge $env (dict "ETCD_CERT_FILE" (print $dir "tls.crt") "ETCD_KEY_FILE" (print $dir "tls.key")) -}}
+{{- $_ := merge $env (ternary (dict "ETCDINIT_CLIENT_SKIP_VERIFY" "true") (dict "ETCDINIT_CLIENT_CA_FILE" (print $dir "ca.crt")) (empty $v.tls.client.keys.ca)) -}}
 {{- if $v.tls.client.mutual -}}
 {{- $_ := merge $env (dict "ETCD_TRUSTED_CA_FILE" (print $dir "ca.crt") "ETCD_CLIENT_CERT_AUTH" "true") -}}
 {{- end -}}
 {{- else if or $v.tls.client.mutual $v.tls.client.existingSecret -}}
 {{- fail "tls.client has settings, but tls.client.enabled is false" -}}
 {{- end -}}
-{{- if $v.tls.peer.enabled -}}
+{{- if $v.tls.peer.auto -}}
+{{- $_ := set $env "ETCD_PEER_AUTO_TLS" "true" -}}
+{{- else if $v.tls.peer.enabled -}}
 {{- $dir := "/etc/etcd-init/peer-tls/" -}}
-{{- $_ := merge $env (dict "ETCD_PEER_CERT_FILE" (print $dir "tls.crt") "ETCD_PEER_KEY_FILE" (print $dir "tls.key") "ETCD_PEER_TRUSTED_CA_FILE" (print $dir "ca.crt") "ETCD_PEER_CLIENT_CERT_AUTH" "true") -}}
+{{- $_ := merge $env (dict "ETCD_PEER_CERT_FILE" (print $dir "tls.crt") "ETCD_PEER_KEY_FILE" (print $dir "tls.key")) -}}
+{{- if $v.tls.peer.keys.ca -}}
+{{- $_ := merge $env (dict "ETCD_PEER_TRUSTED_CA_FILE" (print $dir "ca.crt") "ETCD_PEER_CLIENT_CERT_AUTH" "true") -}}
+{{- end -}}
 {{- else if $v.tls.peer.existingSecret -}}
 {{- fail "tls.peer has settings, but tls.peer.enabled is false" -}}
 {{- end -}}
@@ -104,6 +131,7 @@
 {{- $_ := set $env "ETCDINIT_BACKUP_KEEP" $backup.keep -}}
 {{- $_ := set $env "ETCDINIT_BACKUP_KEEP_FOR" $backup.keepFor -}}
 {{- $_ := set $env "ETCDINIT_CLUSTER_NAME" $backup.clusterName -}}
+{{- if and $v.bitnami.disasterRecovery $backup.claim.enabled }}{{ $_ := set $env "ETCDINIT_SNAPSHOT_DIR" "/var/lib/etcd-backups" }}{{ end -}}
 {{- end -}}
 {{- $_ := merge $env (dict
   "ETCDINIT_S3_ENDPOINT" $backup.s3.endpoint
@@ -138,22 +166,32 @@
 {{/* The Secrets to mount under /etc/etcd-init, by directory. */}}
 {{- define "etcd-init.secrets" -}}
 {{- $v := .Values -}}
+{{- $owned := include "etcd-init.owned" . | fromYaml -}}
 {{- if or $v.auth.rootPassword $v.auth.existingSecret }}
 auth:
-  secretName: {{ $v.auth.existingSecret | default (print (include "etcd-init.fullname" .) "-auth") | quote }}
-  items: [{key: {{ ternary "password" $v.auth.existingSecretKey (empty $v.auth.existingSecret) | quote }}, path: password}]
+  secretName: {{ $v.auth.existingSecret | default (print (include "etcd-init.fullname" .) $owned.auth) | quote }}
+  items: [{key: {{ ternary $owned.passwordKey $v.auth.existingSecretKey (empty $v.auth.existingSecret) | quote }}, path: password}]
   # A member with its data must start even when this Secret is missing.
   optional: true
 {{- end }}
 {{- if eq $v.auth.token.type "jwt" }}
 token:
-  secretName: {{ $v.auth.token.existingSecret | quote }}
-  items: [{key: {{ $v.auth.token.existingSecretKey | quote }}, path: key.pem}]
+  secretName: {{ $v.auth.token.existingSecret | default (print (include "etcd-init.fullname" .) $owned.token) | quote }}
+  items: [{key: {{ ternary $owned.tokenKey $v.auth.token.existingSecretKey (empty $v.auth.token.existingSecret) | quote }}, path: key.pem}]
 {{- end }}
 {{- range $port := list "client" "peer" }}
-{{- if (get $v.tls $port).enabled }}
+{{- $tls := get $v.tls $port }}
+{{- if and $tls.enabled (not $tls.auto) }}
 {{ $port }}-tls:
   secretName: {{ include "etcd-init.tlsSecret" (list $ $port) | quote }}
+  {{- if and $tls.existingSecret (not (deepEqual $tls.keys (dict "cert" "tls.crt" "key" "tls.key" "ca" "ca.crt"))) }}
+  items:
+    - {key: {{ quote $tls.keys.cert }}, path: tls.crt}
+    - {key: {{ quote $tls.keys.key }}, path: tls.key}
+    {{- with $tls.keys.ca }}
+    - {key: {{ quote . }}, path: ca.crt}
+    {{- end }}
+  {{- end }}
 {{- end }}
 {{- end }}
 {{- range $dir, $name := dict "s3" $v.backup.s3.existingSecret "s3-ca" $v.backup.s3.caSecret "age" $v.backup.encryption.existingSecret }}

@@ -3,7 +3,7 @@
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:
-  {{- include "etcd-init.metadata" (list . "-backups") | nindent 2 }}
+  {{- include "etcd-init.metadata" (list . (include "etcd-init.owned" . | fromYaml).backups) | nindent 2 }}
   # Backups must outlive the release, whichever tool removes it.
   annotations:
     helm.sh/resource-policy: keep

@@ -1,7 +1,7 @@
 {{- $name := include "etcd-init.fullname" . }}
 {{- range $port := list "client" "peer" }}
 {{- $tls := get $.Values.tls $port }}
-{{- if and $tls.enabled (not $tls.existingSecret) }}
+{{- if and $tls.enabled (not $tls.existingSecret) (not $tls.auto) }}
 ---
 apiVersion: cert-manager.io/v1
 kind: Certificate

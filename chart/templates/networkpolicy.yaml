@@ -19,7 +19,7 @@ spec:
       from:
         - podSelector:
             matchLabels:
-              {{- set (include "etcd-init.selector" . | fromYaml) "app.kubernetes.io/component" "test" | toYaml | nindent 14 }}
+              {{- merge (include "etcd-init.testLabels" . | fromYaml) (include "etcd-init.selector" . | fromYaml) | toYaml | nindent 14 }}
         {{- .Values.networkPolicy.clients | default $namespace | toYaml | nindent 8 }}
     {{- if .Values.metrics.podMonitor.enabled }}
     - ports: [{port: 2381}, {port: 2382}]

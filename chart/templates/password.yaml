@@ -1,8 +1,18 @@
+{{- $owned := include "etcd-init.owned" . | fromYaml }}
 {{- with .Values.auth.rootPassword }}
 apiVersion: v1
 kind: Secret
 metadata:
-  {{- include "etcd-init.metadata" (list $ "-auth") | nindent 2 }}
+  {{- include "etcd-init.metadata" (list $ $owned.auth) | nindent 2 }}
 data:
-  password: {{ b64enc . | quote }}
+  {{ $owned.passwordKey }}: {{ b64enc . | quote }}
+{{- end }}
+{{- with .Values.auth.token.privateKey }}
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  {{- include "etcd-init.metadata" (list $ $owned.token) | nindent 2 }}
+data:
+  {{ $owned.tokenKey }}: {{ b64enc . | quote }}
 {{- end }}

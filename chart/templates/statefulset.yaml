@@ -96,7 +96,7 @@ spec:
             - {name: {{ $dir }}, mountPath: /etc/etcd-init/{{ $dir }}, readOnly: true}
             {{- end }}
             {{- if $v.backup.claim.enabled }}
-            - {name: backups, mountPath: /var/lib/etcd-backups}
+            - {name: backups, mountPath: /var/lib/etcd-backups{{ with $v.backup.claim.subPath }}, subPath: {{ quote . }}{{ end }}}
             {{- end }}
             {{- if $v.etcdImage }}
             - {name: etcd-init, mountPath: /opt/etcd-init, readOnly: true}
@@ -114,7 +114,7 @@ spec:
         {{- if $v.backup.claim.enabled }}
         - name: backups
           persistentVolumeClaim:
-            claimName: {{ $v.backup.claim.existingClaim | default (print (include "etcd-init.fullname" .) "-backups") | quote }}
+            claimName: {{ $v.backup.claim.existingClaim | default (print (include "etcd-init.fullname" .) (include "etcd-init.owned" . | fromYaml).backups) | quote }}
         {{- end }}
         {{- if $v.etcdImage }}
         - name: etcd-init

@@ -3,7 +3,7 @@
 apiVersion: v1
 kind: Pod
 metadata:
-  {{- include "etcd-init.metadata" (list . "-test" (dict "app.kubernetes.io/component" "test")) | nindent 2 }}
+  {{- include "etcd-init.metadata" (list . "-test" (include "etcd-init.testLabels" . | fromYaml)) | nindent 2 }}
   annotations:
     helm.sh/hook: test
     helm.sh/hook-delete-policy: before-hook-creation
@@ -23,7 +23,10 @@ spec:
         {{- if $secrets.auth }}
         - {name: ETCD_ROOT_PASSWORD_FILE, value: /etc/etcd-init/auth/password}
         {{- end }}
-        {{- if $v.tls.client.enabled }}
+        {{- if include "etcd-init.unverifiedClientPort" . }}
+        - {name: ETCDCTL_INSECURE_SKIP_TLS_VERIFY, value: "true"}
+        - {name: ETCDCTL_INSECURE_TRANSPORT, value: "false"}
+        {{- else if $v.tls.client.enabled }}
         - {name: ETCDCTL_CACERT, value: /etc/etcd-init/client-tls/ca.crt}
         {{- end }}
         {{- if $v.tls.client.mutual }}

@@ -1,0 +1,27 @@
+{{- /* Renders nothing. An upgrade from Bitnami's chart deletes whatever this chart leaves out, so it refuses to guess. */}}
+{{- $v := .Values }}
+{{- $old := $v.bitnami }}
+{{- $name := include "etcd-init.fullname" . }}
+{{- if $old.chart }}
+{{- range $key := list "auth" "disasterRecovery" }}
+{{- if not (kindIs "bool" (get $old $key)) }}
+{{- fail (printf "bitnami.%s must say whether the old release had it on (true or false)" $key) }}
+{{- end }}
+{{- end }}
+{{- if and $old.auth (not (or $v.auth.rootPassword $v.auth.existingSecret)) }}
+{{- fail (printf "bitnami.auth needs auth.rootPassword, with the value in the Secret %s, or auth.existingSecret: the upgrade would delete the password" $name) }}
+{{- end }}
+{{- if and $old.disasterRecovery (not $v.backup.claim.enabled) (not $old.keptByHand) }}
+{{- fail (printf "bitnami.disasterRecovery needs backup.claim.enabled: the upgrade would delete the claim %s-snapshotter" $name) }}
+{{- end }}
+{{- range $key, $pair := dict
+  "auth.existingSecret" (list $v.auth.existingSecret $name)
+  "auth.token.existingSecret" (list $v.auth.token.existingSecret (print $name "-jwt-token"))
+  "backup.claim.existingClaim" (list $v.backup.claim.existingClaim (print $name "-snapshotter")) }}
+{{- if and (eq (first $pair) (last $pair)) (not $old.keptByHand) }}
+{{- fail (printf "%s names %s, which the upgrade would delete with the old release: let this chart render it, or see bitnami.keptByHand" $key (first $pair)) }}
+{{- end }}
+{{- end }}
+{{- else if or $old.auth $old.disasterRecovery $old.keptByHand }}
+{{- fail "bitnami has settings, but bitnami.chart is 0" }}
+{{- end }}
