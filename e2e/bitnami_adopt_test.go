@@ -20,8 +20,8 @@ func startOldImage(b *lab.Bitnami, lock bool) {
 	b.UseOldImage(b.Members...)
 	b.Start()
 	for _, m := range b.Members {
-		lab.WriteFile(b.T, filepath.Join(m.Home, "id"), fmt.Appendf(nil, "%x\n", m.WaitServing().Self))
-		lab.Must(b.T, os.Rename(filepath.Join(m.Home, "id"), filepath.Join(m.DataDir, "member_id")))
+		id := m.WaitServing().Self
+		lab.WriteFile(b.T, filepath.Join(m.DataDir, "member_id"), fmt.Appendf(nil, "%x\n", id))
 		lab.WriteFile(b.T, filepath.Join(m.DataDir, "new_member_envs"),
 			[]byte("export ETCD_NAME=\"stale\"\nexport ETCD_INITIAL_CLUSTER=\"stale=http://127.0.0.1:1\"\n$(exit 1)\n"))
 	}
@@ -117,6 +117,7 @@ func TestBitnamiAdoptsASoleMemberAtLocalhostWithAChangedPassword(t *testing.T) {
 		before := m.WaitServing()
 		lab.Stop(m)
 		b.Render(1)
+		b.UseOurImage(m)
 		m.Setenv("ETCD_ROOT_PASSWORD", "made anew by a render")
 		m.Start()
 		m.WaitHealthy()

@@ -35,7 +35,7 @@ func TestBitnamiDisasterRecovery(t *testing.T) {
 		saved := w.Acks()
 		takeSnapshot(b, "db-2020-01-01_00-00")
 
-		// Two members restart while the third is down, and keep their data. The job then finds the one healthy pod's quorum.
+		// Two members restart while the third is down, and keep their data. The job passes over the one that is away.
 		before := b.WaitWhole()
 		lab.Stop(b.Members...)
 		b.Members[1].Start()
