@@ -3,12 +3,14 @@ package bench
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"google.golang.org/grpc"
 
 	"github.com/etcd-init/etcd-init/e2e/lab"
@@ -53,6 +55,9 @@ func admit(b *testing.B, m *lab.Member, voters ...*lab.Member) {
 	untilRead(b, m, true) // its client port opens once it has applied an entry of its own
 	until(b, voters[0], func(ctx context.Context, conn *grpc.ClientConn) error {
 		_, err := etcdserverpb.NewClusterClient(conn).MemberPromote(ctx, &etcdserverpb.MemberPromoteRequest{ID: id})
+		if errors.Is(rpctypes.Error(err), rpctypes.ErrMemberNotLearner) {
+			return nil // another member's companion was first
+		}
 		return err
 	})
 }
