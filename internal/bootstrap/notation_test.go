@@ -168,6 +168,11 @@ func parseVolume(state VolumeState, seat Seat, w words, configured []string) Vol
 	if w.flag("no-db") {
 		v.Database, v.Detail = nil, "bad page"
 	}
+	if w.flag("no-addresses") {
+		for i, m := range v.Members {
+			v.Members[i] = Member{ID: m.ID, Learner: m.Learner}
+		}
+	}
 	if w.flag("no-log") {
 		v.Log, v.Members, v.Voters, v.Detail = nil, nil, nil, "bad log"
 	}

@@ -159,6 +159,10 @@ func (r remains) unheard() []Peer {
 	survivor := kind == FromLog || kind == FromDatabase
 	unheard := filter(r.all, func(p Peer) bool { return (p.Configured || p.Leftover && !survivor) && !p.answers() })
 	for _, m := range recorded {
+		// While an etcd runs, the only question is whether to stop it, and its log may tell where the member is.
+		if m = r.withAddress(m); len(m.PeerURLs) == 0 && (r.running() || r.count([]ID{m.ID}, Peer.answers) > 0) {
+			continue
+		}
 		p := r.peerOf(m)
 		counted := slices.ContainsFunc(unheard, func(q Peer) bool { return q.Name == p.Name })
 		if !m.Learner && !p.answers() && !counted && !r.removedFrom(r.cluster, m.ID) {
@@ -166,4 +170,14 @@ func (r remains) unheard() []Peer {
 		}
 	}
 	return unheard
+}
+
+// withAddress looks a member up in the other lists. A log that has lost its database may know only IDs.
+func (r remains) withAddress(m Member) Member {
+	for _, p := range r.holders {
+		if known, listed := memberByID(p.Volume.Members, m.ID); listed && len(m.PeerURLs) == 0 && p.Volume.State != Moved {
+			m.Name, m.PeerURLs = known.Name, known.PeerURLs
+		}
+	}
+	return m
 }

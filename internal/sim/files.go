@@ -127,6 +127,13 @@ func (f *files) describe() bootstrap.Volume {
 		end, voters := f.replay()
 		v.Members, v.Voters, v.Removed = end.members, voters, f.db.removed
 	}
+	if f.badDB && f.purged {
+		// A raft snapshot records IDs alone.
+		v.Members = slices.Clone(v.Members)
+		for i, m := range v.Members {
+			v.Members[i] = bootstrap.Member{ID: m.ID, Learner: m.Learner}
+		}
+	}
 	return v
 }
 
