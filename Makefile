@@ -66,10 +66,11 @@ sim-guards:
 	$(SIM) -run TestEachGuard -unguarded $(HISTORIES)
 
 FAULTS ?= 30
+SLOW ?= 1
 
 .PHONY: chaos
 chaos: lab
-	go test -count=1 -timeout 0 -parallel 8 -v ./e2e/chaos -seed $(SEED) -faults $(FAULTS)
+	go test -count=1 -timeout 0 -parallel 8 -v ./e2e/chaos -seed $(SEED) -faults $(FAULTS) -slow $(SLOW)
 
 lint: bin/golangci-lint
 	go vet ./...

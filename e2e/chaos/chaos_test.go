@@ -34,18 +34,19 @@ func clusters() map[string]lab.Options {
 	for i, s := range security {
 		etcd, size := lab.Minors[i/2], sizes[(uint64(i)+*seed)%uint64(len(sizes))]
 		all[fmt.Sprintf("%s-%s-of-%d", etcd, s.name, size)] = lab.Options{
-			Etcd: etcd, Size: size, TLS: s.tls, Password: s.password, Routed: true, Env: frequentSnapshots(etcd)}
+			Etcd: etcd, Size: size, TLS: s.tls, Password: s.password, Routed: true, Env: etcdSettings(etcd)}
 	}
 	return all
 }
 
-// frequentSnapshots makes members catch up from snapshots under a light load, as they would under a heavy one.
-func frequentSnapshots(etcd string) map[string]string {
+// etcdSettings makes members catch up from snapshots under a light load, as they would under a heavy one.
+func etcdSettings(etcd string) map[string]string {
 	kept := "ETCD_SNAPSHOT_CATCHUP_ENTRIES"
 	if etcd == "3.5" {
 		kept = "ETCD_EXPERIMENTAL_SNAPSHOT_CATCHUP_ENTRIES"
 	}
-	return map[string]string{"ETCD_SNAPSHOT_COUNT": "100", kept: "50"}
+	return map[string]string{"ETCD_SNAPSHOT_COUNT": "100", kept: "50",
+		"ETCD_HEARTBEAT_INTERVAL": fmt.Sprint(100 * *slow), "ETCD_ELECTION_TIMEOUT": fmt.Sprint(1000 * *slow)}
 }
 
 func TestChaos(t *testing.T) {
@@ -84,7 +85,7 @@ type run struct {
 
 func startRun(t *testing.T, options lab.Options, total *tally) *run {
 	c := lab.New(t, options)
-	r := &run{Cluster: c, t: t, clients: startClients(c), writer: c.WriteEvery(300 * time.Millisecond), total: total}
+	r := &run{Cluster: c, t: t, writer: c.WriteEvery(stretched(300 * time.Millisecond)), total: total}
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Logf("the last round:\n%s", strings.Join(r.story, "\n"))
@@ -93,26 +94,30 @@ func startRun(t *testing.T, options lab.Options, total *tally) *run {
 	c.Start()
 	probeNowAndThen(c)
 	r.whole = c.WaitWhole()
+	c.Members[0].WaitReady() // a client that came before auth was on would never log in
+	r.clients = startClients(c)
 	r.verify()
 	return r
 }
 
-// probeNowAndThen runs the liveness probe as often as the kubelet does, since that brings back a killed companion.
+// probeNowAndThen stands in for the kubelet, whose probes bring back a killed companion. It spares the others the cost.
 func probeNowAndThen(c *lab.Cluster) {
 	ctx, stop := context.WithCancel(context.Background())
 	var probing sync.WaitGroup
-	for _, m := range c.Members {
-		probing.Go(func() {
-			for {
-				select {
-				case <-ctx.Done():
-					return
-				case <-time.After(10 * time.Second):
+	probing.Go(func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(10 * time.Second):
+			}
+			for _, m := range c.Members {
+				if running(m) == "etcd" && len(m.Companions()) == 0 {
 					m.Run("probe", "live")
 				}
 			}
-		})
-	}
+		}
+	})
 	c.T.Cleanup(func() {
 		stop()
 		probing.Wait()
@@ -140,9 +145,6 @@ func (r *run) verify() {
 		lab.Must(r.t, err)
 		r.t.Fatalf("the history of %s is not linearizable: see %s", v.key, page)
 	}
-	for _, m := range r.Members {
-		m.WaitReady()
-	}
 	// So that recoveries replay compactions too. This one is older than the revision that is hashed next.
 	_ = r.Members[0].Try(func(ctx context.Context, client *clientv3.Client) error {
 		_, err := client.Compact(ctx, before.Revision)
@@ -153,6 +155,9 @@ func (r *run) verify() {
 func (r *run) finish() {
 	r.clients.stop()
 	r.writer.Stop()
+	for _, m := range r.Members {
+		m.WaitReady()
+	}
 	r.writer.VerifyOnly(r.writer.Acks())
 	r.t.Logf("%d faults; once they were over, the slowest round took %s to be whole", r.struck, r.slowest.Round(100*time.Millisecond))
 	calls := r.clients.history()

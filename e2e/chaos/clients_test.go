@@ -50,19 +50,22 @@ func (all *clients) history() []call {
 }
 
 func (all *clients) work(ctx context.Context, id int, m *lab.Member) {
+	pause := func() { time.Sleep(rand.N(2 * stretched(meanPause))) }
+	client, err := m.Dial(m.Cluster.Password)
+	for ; err != nil; client, err = m.Dial(m.Cluster.Password) {
+		if pause(); ctx.Err() != nil {
+			return
+		}
+	}
+	// One client throughout, as an application would have. It reconnects and logs in again by itself.
+	defer client.Close()
 	latest := map[string]string{}
-	for n := 0; ctx.Err() == nil; time.Sleep(meanPause) {
-		client, err := m.Dial(m.Cluster.Password)
-		if err != nil {
-			continue
+	for n := 0; ctx.Err() == nil; n++ {
+		key := fmt.Sprintf("register/%d", rand.N(keys))
+		c := all.record(client, id, request{[]verb{get, get, put, swap}[rand.N(4)], key, latest[key], fmt.Sprintf("%s-%d", m.Name, n)})
+		if pause(); c.answered {
+			latest[key] = c.found
 		}
-		for answered := true; answered && ctx.Err() == nil; time.Sleep(rand.N(2 * meanPause)) {
-			n++
-			key := fmt.Sprintf("register/%d", rand.N(keys))
-			c := all.record(client, id, request{[]verb{get, get, put, swap}[rand.N(4)], key, latest[key], fmt.Sprintf("%s-%d", m.Name, n)})
-			latest[key], answered = c.found, c.answered
-		}
-		_ = client.Close()
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 var (
 	seed    = flag.Uint64("seed", 1, "decides the clusters and their faults")
 	faults  = flag.Int("faults", 30, "the least number of faults, over all clusters")
+	slow    = flag.Int("slow", 1, "stretches etcd's timers, the faults and the clients' pauses by this factor, for a busy machine")
 	tellAll = flag.Bool("tell", false, "print the story of every round, and not only of one that fails")
 )
 
@@ -24,7 +25,9 @@ func TestMain(m *testing.M) {
 			os.Exit(1)
 		}
 	}
-	// Twenty members share the machine with whatever else it does.
-	lab.Patience = 5 * time.Minute
+	flag.Parse()
+	lab.Patience, lab.RequestTimeout = stretched(5*time.Minute), stretched(5*time.Second)
 	os.Exit(m.Run())
 }
+
+func stretched(d time.Duration) time.Duration { return d * time.Duration(*slow) }

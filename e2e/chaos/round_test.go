@@ -48,7 +48,7 @@ func (r *run) playRound(random *rand.Rand) {
 		}
 		// Squared, so that many faults come within moments of the last.
 		share := random.Float64()
-		n.pass(time.Now().Add(time.Duration(share * share * float64(longestGap))))
+		n.pass(time.Now().Add(time.Duration(share * share * float64(stretched(longestGap)))))
 	}
 	for len(n.endings) > 0 {
 		n.pass(n.endings[0].at)
@@ -74,7 +74,7 @@ func (n *round) pass(until time.Time) {
 
 // lasting has a fault undone after a while.
 func (n *round) lasting(what string, undo func()) {
-	n.endings = append(n.endings, ending{time.Now().Add(time.Duration(n.random.Int64N(int64(longestFault)))), func() {
+	n.endings = append(n.endings, ending{time.Now().Add(time.Duration(n.random.Int64N(int64(stretched(longestFault))))), func() {
 		undo()
 		n.tell("over: %s", what)
 	}})

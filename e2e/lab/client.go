@@ -17,11 +17,12 @@ import (
 	"google.golang.org/grpc/backoff"
 )
 
-const requestTimeout = 3 * time.Second
+// RequestTimeout is how long one call to etcd may take.
+var RequestTimeout = 3 * time.Second
 
 // Request returns a context for one call to etcd.
 func Request() (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.Background(), requestTimeout)
+	return context.WithTimeout(context.Background(), RequestTimeout)
 }
 
 // Dial makes a client of this member alone, which logs in if password is not empty. The caller closes it.
@@ -31,14 +32,14 @@ func (m *Member) Dial(password string) (*clientv3.Client, error) {
 		return nil, err
 	}
 	u.Host = net.JoinHostPort(m.IP, u.Port())
-	conn, err := net.DialTimeout("tcp", u.Host, requestTimeout)
+	conn, err := net.DialTimeout("tcp", u.Host, RequestTimeout)
 	if err != nil {
 		return nil, err
 	}
 	_ = conn.Close()
-	settings := clientv3.Config{Endpoints: []string{u.String()}, Logger: zap.NewNop(), DialTimeout: requestTimeout, MaxUnaryRetries: 3,
+	settings := clientv3.Config{Endpoints: []string{u.String()}, Logger: zap.NewNop(), DialTimeout: RequestTimeout, MaxUnaryRetries: 3,
 		DialOptions: []grpc.DialOption{grpc.WithConnectParams(grpc.ConnectParams{
-			Backoff: backoff.Config{BaseDelay: 20 * time.Millisecond, Multiplier: 1.5, MaxDelay: 200 * time.Millisecond}, MinConnectTimeout: requestTimeout})}}
+			Backoff: backoff.Config{BaseDelay: 20 * time.Millisecond, Multiplier: 1.5, MaxDelay: 200 * time.Millisecond}, MinConnectTimeout: RequestTimeout})}}
 	if password != "" {
 		settings.Username, settings.Password = "root", password
 	}
@@ -62,7 +63,7 @@ func (m *Member) Try(use func(context.Context, *clientv3.Client) error) error {
 		return err
 	}
 	defer client.Close()
-	ctx, cancel := context.WithTimeout(context.Background(), 5*requestTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), 5*RequestTimeout)
 	defer cancel()
 	return use(ctx, client)
 }
@@ -119,7 +120,7 @@ func (v View) IDs() []uint64 {
 // View asks once. It fails for a learner, and without a quorum.
 func (m *Member) View() (view View, err error) {
 	err = m.Try(func(ctx context.Context, client *clientv3.Client) error {
-		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+		ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
 		defer cancel()
 		if _, err := client.Get(ctx, "lab"); err != nil {
 			return err

@@ -50,7 +50,7 @@ func (c *Cluster) WriteEvery(pause time.Duration) *Writer {
 }
 
 func (w *Writer) writeThrough(ctx context.Context, m *Member, password string) {
-	for n := 0; ctx.Err() == nil; time.Sleep(5 * writePause) {
+	for n := 0; ctx.Err() == nil; time.Sleep(5 * w.pause) {
 		client, err := m.Dial(password)
 		for ; err == nil; time.Sleep(w.pause) {
 			n++
@@ -63,7 +63,7 @@ func (w *Writer) writeThrough(ctx context.Context, m *Member, password string) {
 }
 
 func (w *Writer) put(ctx context.Context, client *clientv3.Client, m *Member, key string) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
 	defer cancel()
 	response, err := client.Put(ctx, key, key)
 	if err == nil {
