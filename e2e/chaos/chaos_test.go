@@ -46,6 +46,8 @@ func etcdSettings(etcd string) map[string]string {
 		kept = "ETCD_EXPERIMENTAL_SNAPSHOT_CATCHUP_ENTRIES"
 	}
 	return map[string]string{"ETCD_SNAPSHOT_COUNT": "100", kept: "50",
+		// On a busy machine, spinning threads and warnings about slowness would make it slower still.
+		"GOMAXPROCS": "1", "ETCD_LOG_LEVEL": "error",
 		"ETCD_HEARTBEAT_INTERVAL": fmt.Sprint(100 * *slow), "ETCD_ELECTION_TIMEOUT": fmt.Sprint(1000 * *slow)}
 }
 

@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	faultsPerRound = 5
+	faultsPerRound = 7
 	// Both straddle the election timeout and the five seconds that etcd wants between changes of its members.
-	longestGap   = 4 * time.Second
+	longestGap   = 3 * time.Second
 	longestFault = 9 * time.Second
 )
 
