@@ -17,7 +17,8 @@ import (
 )
 
 const (
-	watchInterval = time.Second
+	watchInterval  = time.Second
+	outageInterval = watchInterval / 4
 	// A learner's own companion gets this long to promote it before another does.
 	promotionGrace = 5 * time.Second
 	stopGrace      = 30 * time.Second
@@ -65,7 +66,18 @@ func (w *watcher) pass(ctx context.Context) (time.Duration, error) {
 	if err == nil {
 		w.changer.Close()
 	}
+	if awaitsQuorum(glance) {
+		return outageInterval, err
+	}
 	return watchInterval, err
+}
+
+// awaitsQuorum reports whether the cluster is down while members are away. A recovery may be due as soon as they are back.
+func awaitsQuorum(glance bootstrap.Facts) bool {
+	peersIn := func(state bootstrap.PeerState) int {
+		return len(slices.DeleteFunc(slices.Clone(glance.Peers), func(p bootstrap.Peer) bool { return p.State != state }))
+	}
+	return peersIn(bootstrap.Silent) > 0 && 1+peersIn(bootstrap.Serving) < bootstrap.Quorum(len(bootstrap.VoterIDs(glance.Self.Volume.Members)))
 }
 
 // Formed reports whether a majority of the expected members vote.
