@@ -208,6 +208,7 @@ func (c cluster) measureLostMajority(b *testing.B) {
 		}
 		old := c.WaitWhole().Cluster
 		lab.Wipe(lost...)
+		time.Sleep(time.Second) // no pod comes back sooner
 		return bootstrap.ID(old)
 	}, func() {
 		// A clean stop puts the log's applied entries in the database, so the script has none to replay.

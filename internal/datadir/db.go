@@ -22,8 +22,6 @@ const smallDatabase = 4 << 20
 type DB struct {
 	bootstrap.Database
 	Path string
-	// LastKey is the revision of the newest record, which compaction can leave below Revision.
-	LastKey int64
 	// Version is the oldest etcd that can open it, and nil before the cluster has agreed on one.
 	Version *semver.Version
 	Alarmed bool
@@ -68,14 +66,14 @@ func ReadDB(path string, thorough bool) (*DB, error) {
 	if err != nil || last == nil {
 		return db, err
 	}
-	return db, db.noteKey(last)
+	return db, db.noteRevision(last)
 }
 
 func (db *DB) record(bucket string, key, value []byte) error {
 	var err error
 	switch bucket {
 	case "key":
-		err = errors.Join(db.noteKey(key), checkProtobuf(value, text, number, number, number, text, number))
+		err = errors.Join(db.noteRevision(key), checkProtobuf(value, text, number, number, number, text, number))
 	case "lease":
 		err = checkProtobuf(value, number, number, number)
 	case "authUsers":
@@ -124,14 +122,6 @@ func (db *DB) noteSetting(key string, value []byte) error {
 		return err
 	}
 	return nil
-}
-
-func (db *DB) noteKey(key []byte) error {
-	err := db.noteRevision(key)
-	if err == nil {
-		db.LastKey = int64(binary.BigEndian.Uint64(key))
-	}
-	return err
 }
 
 func (db *DB) noteRevision(key []byte) error {

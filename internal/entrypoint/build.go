@@ -69,13 +69,16 @@ func (h *host) foundWithAuth(ctx context.Context) error {
 }
 
 func (h *host) buildFromVolume(from datadir.Dir, build func(recovery.Source) error) error {
-	// One copy is replayed into, and etcdutl restores that into another.
 	var size int64
 	if db, err := datadir.ReadDB(from.DB(), false); err == nil {
 		size = db.Size
 	}
-	if err := h.config.Dir.NeedRoomForMember(2 * size); err != nil {
+	if err := h.config.Dir.NeedRoomForMember(size); err != nil {
 		return err
+	}
+	// The look that led here has read every page already.
+	if own := h.observer.Contents(true); from == h.config.Dir && own.State == bootstrap.Intact {
+		return build(recovery.Inspected(from, own, progress.Logged(h.log)))
 	}
 	return build(recovery.Volume(from, progress.Logged(h.log)))
 }
@@ -98,7 +101,7 @@ func (h *host) buildFromBackup(ctx context.Context, source bootstrap.Source, bui
 		if h.badBackups[b.Name] != nil {
 			continue
 		}
-		if err := h.config.Dir.NeedRoomForMember(2 * b.SnapshotSize); err != nil {
+		if err := h.config.Dir.NeedRoomForMember(b.SnapshotSize); err != nil {
 			return err
 		}
 		if b.Name != source.Name {

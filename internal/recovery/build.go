@@ -68,7 +68,7 @@ func Build(ctx context.Context, dir datadir.Dir, source Source, history History,
 	if err != nil {
 		return result, err
 	}
-	if err := cmp.Or(datadir.CheckVersion(before, history.Etcd), dir.NeedRoomForMember(before.Size), ctx.Err()); err != nil {
+	if err := cmp.Or(datadir.CheckVersion(before, history.Etcd), dir.NeedRoomForMember(0), ctx.Err()); err != nil {
 		return result, err
 	}
 	if before.Alarmed {
@@ -77,30 +77,35 @@ func Build(ctx context.Context, dir datadir.Dir, source Source, history History,
 		}
 	}
 	result = Result{SourceRevision: before.Revision, Revision: before.Revision, Database: staging.DB()}
-	var leap int64
+	var raiseTo int64
 	if !history.Lossless {
-		result.Revision = revisionAfterLoss(max(before.Revision, history.Reached), time.Now())
-		leap = result.Revision - before.LastKey
+		raiseTo = revisionAfterLoss(max(before.Revision, history.Reached), time.Now())
+		result.Revision = raiseTo
 	}
-	if err := restore(scratch, staging, history, leap); err != nil {
+	if err := restore(ctx, scratch, staging, history, raiseTo); err != nil {
 		return result, err
 	}
 	return result, verify(staging, history, result.Revision)
 }
 
-// restore has etcdutl make the member, then gives its log our cluster ID.
-func restore(scratch string, staging datadir.Dir, history History, leap int64) error {
-	out := datadir.Dir{Path: filepath.Join(staging.Member(), "restore")}
+// restore has etcdutl make an empty member, then gives it our database and our cluster ID.
+func restore(ctx context.Context, database string, staging datadir.Dir, history History, raiseTo int64) error {
+	empty, out := filepath.Join(staging.Member(), "empty.db"), datadir.Dir{Path: filepath.Join(staging.Member(), "restore")}
+	if err := Nothing(ctx, empty); err != nil {
+		return err
+	}
 	err := snapshot.NewV3(quiet).Restore(snapshot.RestoreConfig{
-		SnapshotPath: scratch, SkipHashCheck: true, OutputDataDir: out.Path,
+		SnapshotPath: empty, SkipHashCheck: true, OutputDataDir: out.Path,
 		Name: history.Seed.Name, PeerURLs: history.Seed.URLs,
 		InitialCluster: config.FormatMembers([]bootstrap.Seat{history.Seed}), InitialClusterToken: rand.Text(),
-		RevisionBump: uint64(leap), MarkCompacted: leap > 0,
 	})
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(os.Remove(scratch), os.Rename(out.Snap(), staging.Snap())); err != nil {
+	if err := reseat(database, out.DB(), raiseTo); err != nil {
+		return err
+	}
+	if err := errors.Join(os.Remove(empty), os.Rename(database, out.DB()), os.Rename(out.Snap(), staging.Snap())); err != nil {
 		return err
 	}
 	if err := copyLog(out.WAL(), staging.WAL(), history.Cluster); err != nil {

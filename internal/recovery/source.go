@@ -51,6 +51,13 @@ func Volume(dir datadir.Dir, report progress.Reporter) Source {
 		checking := report("checking "+dir.Member(), 0)
 		contents := dir.Inspect(datadir.Options{Thorough: true})
 		checking.Close()
+		return Inspected(dir, contents, report)(ctx, path)
+	}
+}
+
+// Inspected is Volume for a caller that has just had all of it inspected.
+func Inspected(dir datadir.Dir, contents datadir.Contents, report progress.Reporter) Source {
+	return func(ctx context.Context, path string) error {
 		var applied uint64
 		var err error
 		switch {

@@ -1,0 +1,78 @@
+package recovery
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.etcd.io/etcd/etcdutl/v3/snapshot"
+
+	"github.com/etcd-init/etcd-init/e2e/lab"
+	"github.com/etcd-init/etcd-init/internal/boltfile"
+	"github.com/etcd-init/etcd-init/internal/datadir"
+)
+
+// everyRecord leaves out the member's ID, which is random.
+func everyRecord(t *testing.T, dir datadir.Dir) map[string]string {
+	_, member, err := dir.Identity()
+	lab.Must(t, err)
+	anonymous := strings.NewReplacer(member.String(), "ID", fmt.Sprint(uint64(member)), "ID")
+	file, err := os.Open(dir.DB())
+	lab.Must(t, err)
+	defer file.Close()
+	info, err := file.Stat()
+	lab.Must(t, err)
+	db, err := boltfile.Open(file, info.Size())
+	lab.Must(t, err)
+	records := map[string]string{}
+	lab.Must(t, db.Check(func(bucket string, key, value []byte) error {
+		records[bucket+"/"+anonymous.Replace(string(key))] = anonymous.Replace(string(value))
+		return nil
+	}))
+	return records
+}
+
+func TestBuildWritesTheDatabaseThatEtcdutlWould(t *testing.T) {
+	for _, minor := range lab.Minors {
+		t.Run(minor, func(t *testing.T) {
+			t.Parallel()
+			m := lab.New(t, lab.Options{Size: 1, Etcd: minor}).Members[0]
+			m.Program = lab.Bin("etcd-"+minor, "etcd")
+			m.Start()
+			m.Do(addAndRemoveLearner(m.SpareURL))
+			revision := m.Put("key", "value")
+			lab.Stop(m)
+			for _, lossless := range []bool{true, false} {
+				ours, theirs := datadir.Dir{Path: t.TempDir()}, datadir.Dir{Path: filepath.Join(t.TempDir(), "data")}
+				built, err := Build(t.Context(), ours, Volume(m.Files(), silent), History{Cluster: 1, Seed: seed, Lossless: lossless}, silent)
+				lab.Must(t, err)
+				_, err = ours.Install(true, someday)
+				lab.Must(t, err)
+				lab.Must(t, snapshot.NewV3(quiet).Restore(snapshot.RestoreConfig{
+					SnapshotPath: m.Files().DB(), SkipHashCheck: true, OutputDataDir: theirs.Path,
+					Name: seed.Name, PeerURLs: seed.URLs, InitialCluster: seed.Name + "=" + seed.URLs[0],
+					RevisionBump: uint64(built.Revision - revision), MarkCompacted: !lossless,
+				}))
+				if got, want := everyRecord(t, ours), everyRecord(t, theirs); len(want) < 4 || !maps.Equal(got, want) {
+					t.Errorf("with lossless %t, the build wrote\n%q\nand etcdutl wrote\n%q", lossless, got, want)
+				}
+			}
+		})
+	}
+}
+
+// addAndRemoveLearner leaves a removed member in the database, which a new cluster must not inherit.
+func addAndRemoveLearner(peerURL string) func(context.Context, *clientv3.Client) error {
+	return func(ctx context.Context, client *clientv3.Client) error {
+		added, err := client.MemberAddAsLearner(ctx, []string{peerURL})
+		if err == nil {
+			_, err = client.MemberRemove(ctx, added.Member.GetID())
+		}
+		return err
+	}
+}
