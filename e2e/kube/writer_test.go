@@ -103,7 +103,7 @@ func (w *writer) resume() {
 }
 
 func (w *writer) putUntilRefused(ctx context.Context, client *clientv3.Client) error {
-	for ; ; time.Sleep(500 * time.Millisecond) {
+	for ; ; time.Sleep(2 * time.Second) {
 		key := fmt.Sprintf("writes/%d", time.Now().UnixNano())
 		put, cancel := context.WithTimeout(ctx, requestTimeout)
 		_, err := client.Put(put, key, "")

@@ -59,7 +59,7 @@ func Run(ctx context.Context, c *config.Config, log *slog.Logger, etcd int) erro
 	self := &companion{config: c, log: log, etcd: etcd, voting: make(chan struct{}), formed: make(chan struct{}),
 		state: State{Problems: map[string]string{}}}
 	go self.answer(listener)
-	go self.repeat(ctx, "membership", nil, newWatcher(self).pass)
+	go self.repeat(ctx, "membership", nil, self.paced(newWatcher(self).pass))
 	go self.repeat(ctx, "auth", self.voting, (&authKeeper{companion: self}).pass)
 	go self.repeat(ctx, "pruning", self.formed, self.pruneSetAside)
 	if c.BackupURL != "" && c.BackupInterval > 0 {
@@ -79,6 +79,13 @@ func Run(ctx context.Context, c *config.Config, log *slog.Logger, etcd int) erro
 
 // duty does its work once, and says when to do it again.
 type duty func(context.Context) (again time.Duration, err error)
+
+func (c *companion) paced(do duty) duty {
+	return func(ctx context.Context) (time.Duration, error) {
+		again, err := do(ctx)
+		return c.config.Paced(again), err
+	}
+}
 
 // A failure that passes sooner than this is part of a normal start or election.
 const noticeableFailure = 3 * time.Second

@@ -146,8 +146,16 @@ func (c *Config) loadTiming() error {
 	if err != nil {
 		return Invalid(c.Etcd.Label("election-timeout"), "%q is not a number of milliseconds that etcd accepts", c.Etcd.Get("election-timeout"))
 	}
-	c.Patience = max(2*time.Second, 2*time.Duration(milliseconds)*time.Millisecond)
+	c.Patience = max(usualPatience, 2*time.Duration(milliseconds)*time.Millisecond)
 	return nil
+}
+
+const usualPatience = 2 * time.Second
+
+// Paced stretches a pause between looks by as much as the election timeout has been raised.
+// That is done for slow machines, on which the looks would themselves cost a quorum its time.
+func (c *Config) Paced(pause time.Duration) time.Duration {
+	return time.Duration(float64(pause) * float64(c.Patience) / float64(usualPatience))
 }
 
 // RequestTimeout is how long a request that goes through raft may take.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/etcd-init/etcd-init/internal/bootstrap"
 )
@@ -183,5 +184,17 @@ func TestDefaultClusterNameTellsReleasesApartAndSurvivesScaling(t *testing.T) {
 	}
 	if one == name("e-0=http://e-0.e.test.svc:2380") || one == name("f-0=http://f-0.f.prod.svc:2380") {
 		t.Errorf("%s is shared with another namespace or release", one)
+	}
+}
+
+func TestALongElectionTimeoutStretchesPauses(t *testing.T) {
+	for timeout, want := range map[string]time.Duration{"500": time.Second, "1000": time.Second, "2500": 2500 * time.Millisecond} {
+		c, err := Load(Env{"ETCD_DATA_DIR": t.TempDir(), "ETCD_ELECTION_TIMEOUT": timeout}, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := c.Paced(time.Second); got != want {
+			t.Errorf("with an election timeout of %s, a second becomes %s", timeout, got)
+		}
 	}
 }

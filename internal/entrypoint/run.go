@@ -44,7 +44,7 @@ func Run(ctx context.Context, c *config.Config, log *slog.Logger, beforeExec fun
 		}
 		select {
 		case <-ctx.Done():
-		case <-time.After(pace.after(outcome, time.Now())):
+		case <-time.After(c.Paced(pace.after(outcome, time.Now()))):
 		}
 		if ctx.Err() != nil {
 			log.Info("stopping on a signal, before etcd was started")
