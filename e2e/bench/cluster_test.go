@@ -202,7 +202,7 @@ func (c cluster) measureLostMajority(b *testing.B) {
 		leader := c.Leader()
 		survivors = c.Except(leader)[:len(c.Members)/2]
 		lost = c.Except(survivors...)
-		if slices.ContainsFunc(survivors, func(m *lab.Member) bool { return m.Program != "" }) {
+		if slices.ContainsFunc(survivors, func(m *lab.Member) bool { return m.Program != "" }) { // left by the floor
 			lab.Stop(survivors...)
 			asEtcdInit(survivors...)
 		}

@@ -21,16 +21,19 @@ func TestMain(m *testing.M) {
 type data struct {
 	name  string
 	bytes int
-	// restarts, volumes and beginnings are the rounds of a restart, of a lost volume, and of a new history's first write.
+	// restarts, volumes and beginnings are the rounds of a restart, of a lost volume or a backup, and of a new history's first write.
 	restarts, volumes, beginnings int
 }
 
-var sizes = []data{{"empty", 0, 21, 7, 7}, {"100MiB", 100 << 20, 11, 3, 3}, {"1GiB", 1 << 30, 5, 1, 1}}
+var sizes = []data{{"empty", 0, 11, 5, 5}, {"100MiB", 100 << 20, 7, 3, 3}, {"1GiB", 1 << 30, 3, 1, 1}}
 
 // BenchmarkTable prints the rows as it measures them. A pattern such as Table/1GiB/3/Restart picks some.
 func BenchmarkTable(b *testing.B) {
 	part(b, "Binary", measureBinary)
 	part(b, "Companion", measureIdleCompanion)
+	part(b, "RollingRestart", measureRollingRestart)
+	part(b, "ScaleIn", measureScaleIn)
+	part(b, "Doctor", measureDoctor)
 	for _, size := range sizes {
 		part(b, size.name, func(b *testing.B) {
 			source, backup := fillAndSave(b, size)
@@ -43,9 +46,6 @@ func BenchmarkTable(b *testing.B) {
 			}
 		})
 	}
-	part(b, "RollingRestart", measureRollingRestart)
-	part(b, "ScaleIn", measureScaleIn)
-	part(b, "Doctor", measureDoctor)
 }
 
 // part ends as skipped, which keeps Go's own result line out of the table.
