@@ -142,7 +142,8 @@ func (c cluster) measure(b *testing.B, what string, way beginning) {
 			seed := c.awaitSeed(b, old)
 			untilWritten(b, seed)
 			firstWrites[side] = append(firstWrites[side], time.Since(began))
-			if c.requireData(b, seed); round < c.size.beginnings-1 {
+			if round < c.size.beginnings-1 {
+				c.requireData(b, seed)
 				c.Kill()
 				continue
 			}
