@@ -97,16 +97,18 @@ func TestBitnamiSnapshotJobKeepsItsHistory(t *testing.T) {
 }
 
 func TestBitnamiStartFromSnapshotLeftOnRollsNothingBack(t *testing.T) {
-	release := lab.Release{Chart: 12, DisasterRecovery: true, StartFromSnapshotOf: "first.db", Options: lab.Options{Size: 1}}
+	release := lab.Release{Chart: 12, DisasterRecovery: true, StartFromSnapshotOf: "first.db", Options: lab.Options{Size: 1, Password: password}}
 	underBitnami(t, release, func(b *lab.Bitnami) {
 		m, initial := b.Members[0], filepath.Join(b.InitSnapshots, "first.db")
 		m.Start()
 		requireWaiting(t, m, "none can read")
 		saveSnapshotOfAnotherCluster(t, initial)
-		lab.Must(t, os.Chtimes(initial, time.Time{}, time.Now().Add(-time.Hour)))
 		m.Put("origin", "changed since")
+		requireText(t, m.MustRun("ctl", "auth", "status"), "Status: true")
 		lab.Must(t, b.SnapshotJob(1).Script("snapshot.sh").Err())
 
+		// As if an init container had downloaded it again.
+		lab.Must(t, os.Chtimes(initial, time.Time{}, time.Now().Add(time.Hour)))
 		lab.Wipe(m)
 		m.ForgetLog()
 		m.Start()
@@ -116,10 +118,28 @@ func TestBitnamiStartFromSnapshotLeftOnRollsNothingBack(t *testing.T) {
 			t.Fatalf("the key is %q", got)
 		}
 
-		// Good data needs no snapshot.
+		// Good data needs neither a snapshot nor a password.
 		lab.Stop(m)
 		lab.Must(t, os.Remove(initial))
+		b.WritePassword("")
 		m.Start()
 		m.WaitHealthy()
+	})
+}
+
+func TestBitnamiSnapshotsInASubdirectoryAreNotFoundedOver(t *testing.T) {
+	underBitnami(t, lab.Release{Chart: 12, DisasterRecovery: true, Options: lab.Options{Size: 1}}, func(b *lab.Bitnami) {
+		m, dir := b.Members[0], filepath.Join(b.Snapshots, "prod")
+		lab.Must(t, os.Mkdir(dir, 0o755))
+		m.Start()
+		m.Put("key", "saved")
+		takeSnapshot(b, "prod/db-2020-01-01_00-00")
+		lab.Wipe(m)
+		m.Start()
+		requireWaiting(t, m, "set ETCDINIT_SNAPSHOT_DIR")
+		lab.Stop(m)
+		m.Setenv("ETCDINIT_SNAPSHOT_DIR", dir)
+		m.Start()
+		requireValue(t, m, "key", "saved")
 	})
 }

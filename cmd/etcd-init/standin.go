@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"net"
 	"os"
 	"os/exec"
 	"slices"
@@ -37,7 +38,10 @@ func standIn(argv []string, env config.Env) (args []string, own config.Env, err 
 	if len(args) >= 2 && args[0] == "run" && args[1] == "--" {
 		return nil, nil, runTranslated(t, args[2:])
 	}
-	return args, t.Env, nil
+	if args[0] == "plan" || args[0] == "recover" {
+		err = t.AddUnlistedPods(context.Background(), net.DefaultResolver.LookupHost)
+	}
+	return args, t.Env, err
 }
 
 func translate(env config.Env) (*bitnami.Translation, error) {
@@ -51,7 +55,7 @@ func translate(env config.Env) (*bitnami.Translation, error) {
 
 // runTranslated starts afresh, so that probes find a process with our own command line and settings.
 func runTranslated(t *bitnami.Translation, flags []string) error {
-	t.AddUnlistedPods(context.Background())
+	t.AwaitUnlistedPods(context.Background(), net.DefaultResolver.LookupHost, logging.New(os.Stderr, t.Env["ETCD_LOG_FORMAT"] != "console"))
 	c, err := t.LoadForStart(flags)
 	if err != nil {
 		return err

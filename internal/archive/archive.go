@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -41,7 +42,7 @@ func Backups(ctx context.Context, c *config.Config) bootstrap.Supply {
 	case err != nil:
 		return bootstrap.Supply{State: bootstrap.Unknown, Detail: err.Error()}
 	case !found:
-		return bootstrap.Supply{State: bootstrap.Absent}
+		return withoutBackups(c.SnapshotDir)
 	}
 	supply := bootstrap.Supply{State: bootstrap.Present, Name: newest.Name, SinceRestore: c.RestoreFrom != "" && newest.RestoreFrom == c.RestoreFrom}
 	if newest.Plain && c.RestoreFrom != "" {
@@ -53,14 +54,19 @@ func Backups(ctx context.Context, c *config.Config) bootstrap.Supply {
 	return supply
 }
 
-// mayFollowRestore has only dates to go by, since a plain snapshot does not record the setting.
+// mayFollowRestore is true of any plain snapshot but the requested one. It does not record
+// the setting, and dates prove nothing, since the requested file may be copied in at each start.
 func mayFollowRestore(newest backup.Info, requested string) bool {
-	path := strings.TrimPrefix(requested, "file://")
-	if requested == newest.Name || "file://"+filepath.Clean(path) == newest.Location {
-		return false
+	return requested != newest.Name && "file://"+filepath.Clean(strings.TrimPrefix(requested, "file://")) != newest.Location
+}
+
+// withoutBackups is in doubt if there are snapshots one level down, where only their writer may have been told to look.
+func withoutBackups(snapshotDir string) bootstrap.Supply {
+	if below, _ := fs.Glob(os.DirFS(snapshotDir), "*/db-*"); len(below) > 0 {
+		return bootstrap.Supply{State: bootstrap.Unknown, Detail: fmt.Sprintf("%s may be this cluster's: set ETCDINIT_SNAPSHOT_DIR to the directory of its snapshots",
+			filepath.Join(snapshotDir, below[0]))}
 	}
-	file, err := os.Stat(path)
-	return err != nil || newest.Taken.After(file.ModTime())
+	return bootstrap.Supply{State: bootstrap.Absent}
 }
 
 // Requested says whether this member can read ETCDINIT_RESTORE_FROM.

@@ -37,6 +37,16 @@ func (t *Translation) trustClientPorts() error {
 				"and a login goes in ETCD_ROOT_PASSWORD", i+1)
 		}
 	}
+	for variable, setting := range map[string]string{
+		"ETCDCTL_CACERT": "ETCDINIT_CLIENT_CA_FILE", "ETCDCTL_CERT": "ETCDINIT_CLIENT_CERT_FILE", "ETCDCTL_KEY": "ETCDINIT_CLIENT_KEY_FILE",
+	} {
+		if path := config.Tidy(t.Env[variable]); path != "" {
+			t.suggest(setting, t.image.resolve(path))
+		}
+	}
+	if t.Env["ETCDCTL_USER"] != "" && t.Env["ETCD_ROOT_PASSWORD"]+t.Env["ETCD_ROOT_PASSWORD_FILE"] == "" {
+		t.warn("ETCDCTL_USER reaches only etcdctl: a rejoin and the Jobs log in with ETCD_ROOT_PASSWORD")
+	}
 	if t.option("cert-file") != "" && t.option("trusted-ca-file") == "" && t.Env["ETCDINIT_CLIENT_CA_FILE"] == "" {
 		t.suggest("ETCDINIT_CLIENT_SKIP_VERIFY", "yes")
 	}

@@ -2,13 +2,11 @@ package bitnami
 
 import (
 	"cmp"
-	"context"
 	"net"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/etcd-init/etcd-init/internal/config"
 )
@@ -56,9 +54,10 @@ func (t *Translation) listMembers() error {
 	}
 	set, ordinal, isPod := podsLike(config.Tidy(t.Env["ETCD_NAME"]), own)
 	if t.takeSwitch("ETCD_ON_K8S") && isPod {
-		t.pods = set
+		t.pods, t.ordinal = set, ordinal
 		// `kubectl scale` leaves the list as it was, and with no list at all each new pod would found a cluster.
-		if !lists(entries, set.name(ordinal)) {
+		// A first pod with a config file may have another name there.
+		if !lists(entries, set.name(ordinal)) && (ordinal > 0 || t.overlay == nil) {
 			entries = set.extend(entries, ordinal)
 		}
 	}
@@ -81,25 +80,4 @@ func (p pods) extend(entries []string, last int) []string {
 		}
 	}
 	return entries
-}
-
-const lookupTime = 2 * time.Second
-
-// AddUnlistedPods keeps an empty member from founding a cluster beside pods that `kubectl scale` has
-// added beyond its list. DNS can only lengthen the list, and a member with data does not wait for it.
-func (t *Translation) AddUnlistedPods(ctx context.Context) {
-	if t.pods.stem == "" || t.overlay != nil || exists(t.option("data-dir")+"/member/wal") {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, lookupTime)
-	defer cancel()
-	entries := split(t.option("initial-cluster"))
-	for ordinal, missing := len(entries), 0; missing < 2 && ordinal < maxPods; ordinal++ {
-		if _, err := net.DefaultResolver.LookupHost(ctx, t.pods.host(ordinal)); err != nil {
-			missing++
-			continue
-		}
-		entries, missing = t.pods.extend(entries, ordinal), 0
-		t.setOption("initial-cluster", strings.Join(entries, ","))
-	}
 }

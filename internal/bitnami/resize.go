@@ -71,7 +71,11 @@ func Resize(ctx context.Context, c *config.Config, replicas int, log *slog.Logge
 	for ordinal := range replicas {
 		wanted = append(wanted, bootstrap.Seat{Name: set.name(ordinal), URLs: []string{set.url(ordinal)}})
 	}
-	return resize(ctx, status.Source{Config: c}, wanted, log)
+	if err := resize(ctx, status.Source{Config: c}, wanted, log); err != nil {
+		return err
+	}
+	log.Info(fmt.Sprintf("now set the chart's replicaCount to %d: `kubectl scale` would leave the others in each pod's member list", replicas))
+	return nil
 }
 
 // resize removes one unwanted member at a time, and looks again after each.

@@ -30,6 +30,7 @@ type Translation struct {
 	// hadFile means that Bitnami's etcd ran from a config file, and so saw no variable.
 	hadFile         bool
 	pods            pods
+	ordinal         int
 	passwordMissing bool
 }
 
@@ -87,7 +88,10 @@ func (t *Translation) useSnapshots() error {
 		return nil
 	}
 	dir, name := cmp.Or(t.take("ETCD_INIT_SNAPSHOTS_DIR"), t.image.initSnapshots()), t.take("ETCD_INIT_SNAPSHOT_FILENAME")
-	if name == "" {
+	if name == "" && holdsData(t.option("data-dir")) {
+		t.warn("ETCD_START_FROM_SNAPSHOT is ignored, because ETCD_INIT_SNAPSHOT_FILENAME is empty")
+		return nil
+	} else if name == "" {
 		return config.Invalid("ETCD_INIT_SNAPSHOT_FILENAME", "ETCD_START_FROM_SNAPSHOT needs it, to name a file in %s", dir)
 	}
 	path := filepath.Join(t.image.resolve(dir), name)
@@ -108,11 +112,17 @@ func (t *Translation) takeUnneeded(names ...string) {
 
 // LoadForStart checks everything that a start needs, and blames the variable that the user set.
 func (t *Translation) LoadForStart(flags []string) (*config.Config, error) {
-	if t.passwordMissing {
+	if t.passwordMissing && t.intact() {
+		t.warn("ETCD_ROOT_PASSWORD is empty, so this member starts, but could not rejoin if it lost its volume")
+	} else if t.passwordMissing {
 		return nil, config.Invalid("ETCD_ROOT_PASSWORD", "it is empty: set it, or set ALLOW_NONE_AUTHENTICATION=yes to start without one")
 	}
 	c, err := config.Load(t.Env, flags)
 	if invalid, ok := errors.AsType[*config.Error](err); ok {
+		if invalid.Setting == "ETCD_DATA_DIR" {
+			invalid.Cause = fmt.Sprintf("Bitnami's variables are set, which puts the data in %s unless %s=no is set too, and %s",
+				t.Env["ETCD_DATA_DIR"], modeVariable, strings.TrimSuffix(invalid.Cause, ": keep one of them"))
+		}
 		invalid.Setting = cmp.Or(t.origins[invalid.Setting], invalid.Setting)
 	}
 	return c, err

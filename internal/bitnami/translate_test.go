@@ -87,6 +87,12 @@ func TestTranslation(t *testing.T) {
 			env: "ETCD_NAME=a\nETCD_INITIAL_CLUSTER=a=http://a:2380\nETCD_CONFIG_FILE=@" + conf + "etcd.conf.yml", want: map[string]string{"name": "b", "initial-cluster": ""}},
 		"etcdctl's flags": {env: "ETCD_EXTRA_AUTH_FLAGS=--insecure-skip-tls-verify;--cacert /ca,--dial-timeout 5s",
 			want: map[string]string{"ETCDINIT_CLIENT_SKIP_VERIFY": "yes", "ETCDINIT_CLIENT_CA_FILE": "/ca"}},
+		"etcdctl's variables": {env: "ETCDCTL_CACERT=/ca", want: map[string]string{"ETCDINIT_CLIENT_CA_FILE": "/ca", "ETCDCTL_CACERT": "/ca"}},
+		"one replica with its own name in a config file": {files: map[string]string{conf + "etcd.yaml": "name: mine"},
+			env: strings.ReplaceAll(pod, "-2", "-0"), want: map[string]string{"name": "mine", "initial-cluster": ""}},
+		"data needs no snapshot settings": {files: map[string]string{"/bitnami/etcd/data/member/snap/": ""},
+			env:  "ETCD_DISASTER_RECOVERY_FILE=@/none\nETCD_START_FROM_SNAPSHOT=yes\nETCD_INIT_SNAPSHOT_FILENAME_FILE=@/none",
+			want: map[string]string{"ETCDINIT_RECOVERY": "", "ETCDINIT_RESTORE_FROM": ""}},
 		"a certificate with no CA": {env: "ETCD_CERT_FILE=/c", want: map[string]string{"ETCDINIT_CLIENT_SKIP_VERIFY": "yes"}},
 		"a certificate with a CA":  {env: "ETCD_CERT_FILE=/c\nETCD_TRUSTED_CA_FILE=/ca", want: map[string]string{"ETCDINIT_CLIENT_SKIP_VERIFY": ""}},
 	} {
@@ -118,6 +124,7 @@ func TestSettingsThatCannotBeHonouredAreNamed(t *testing.T) {
 		"ALLOW_NONE_AUTHENTICATION=":                                    "ETCD_ROOT_PASSWORD",
 		"ALLOW_NONE_AUTHENTICATION=no\nETCD_ROOT_PASSWORD_FILE=@/empty": "ETCD_ROOT_PASSWORD",
 		"ETCD_INITIAL_CLUSTER_FILE=@/none":                              "ETCD_INITIAL_CLUSTER_FILE",
+		"ETCD_DISASTER_RECOVERY_FILE=@/none":                            "ETCD_DISASTER_RECOVERY_FILE",
 		"ETCD_START_FROM_SNAPSHOT=yes":                                  "ETCD_INIT_SNAPSHOT_FILENAME",
 		"ETCD_CFG_FORCE_NEW_CLUSTER=true":                               "ETCD_CFG_FORCE_NEW_CLUSTER",
 		"ETCD_CFG_QUOTA_BACKEND_BYTES=lots":                             "ETCD_CFG_QUOTA_BACKEND_BYTES",
@@ -155,6 +162,7 @@ func TestApplies(t *testing.T) {
 		want  bool
 	}{
 		{bare, "ETCD_NAME=a", false}, {bare, "ETCD_ROOT_PASSWORD=p", false}, {withData, "ETCD_ROOT_PASSWORD=p", true}, {withData, "", false},
+		{imageWith(t, map[string]string{"/opt/bitnami/etcd/conf/etcd.yaml": "name: a"}), "ETCD_ROOT_PASSWORD=p", true},
 		{bare, "ALLOW_NONE_AUTHENTICATION=yes", true}, {bare, "ALLOW_NONE_AUTHENTICATION_FILE=/f", true}, {bare, "ETCD_CFG_NAME=a", true},
 		{bare, "ETCDINIT_BITNAMI=yes", true}, {bare, "ETCDINIT_BITNAMI=no ETCD_ON_K8S=yes", false}, {bare, "ETCDINIT_SERVICE=s BITNAMI_DEBUG=true", false},
 	} {

@@ -17,12 +17,14 @@ var telltales = []string{"BITNAMI_DEBUG", "ETCD_ON_K8S", "ALLOW_NONE_AUTHENTICAT
 // vital variables have a _FILE form, and going on without one could found a second cluster or open a port.
 var vital = []string{
 	"ETCD_NAME", "ETCD_INITIAL_CLUSTER", "ETCD_INITIAL_ADVERTISE_PEER_URLS", "ETCD_LISTEN_PEER_URLS", "ETCD_LISTEN_CLIENT_URLS",
-	"ETCD_START_FROM_SNAPSHOT", "ETCD_INIT_SNAPSHOTS_DIR", "ETCD_INIT_SNAPSHOT_FILENAME", "ETCD_DISASTER_RECOVERY",
 	"ETCD_CLIENT_CERT_AUTH", "ETCD_TRUSTED_CA_FILE",
 }
 
+// vitalWhenEmpty variables keep a member without data from founding a cluster over its snapshots.
+var vitalWhenEmpty = []string{"ETCD_START_FROM_SNAPSHOT", "ETCD_INIT_SNAPSHOTS_DIR", "ETCD_INIT_SNAPSHOT_FILENAME", "ETCD_DISASTER_RECOVERY"}
+
 // withFileForm lists every variable that has a _FILE form, except the password.
-var withFileForm = slices.Concat(vital, []string{
+var withFileForm = slices.Concat(vital, vitalWhenEmpty, []string{
 	"ALLOW_NONE_AUTHENTICATION", "ETCD_ON_K8S", "ETCD_CLUSTER_DOMAIN", "ETCD_SNAPSHOTS_DIR", "ETCD_SNAPSHOT_HISTORY_LIMIT",
 	"ETCD_PREUPGRADE_START_DELAY", "ETCD_EXTRA_AUTH_FLAGS", "ETCD_DISABLE_STORE_MEMBER_ID", "ETCD_DISABLE_PRESTOP", "ETCDCTL_API",
 	"ETCD_LOG_LEVEL", "ETCD_ADVERTISE_CLIENT_URLS", "ETCD_INITIAL_CLUSTER_TOKEN", "ETCD_INITIAL_CLUSTER_STATE",
@@ -55,9 +57,9 @@ func (i Image) Applies(env config.Env, asScript bool) bool {
 			return true
 		}
 	}
-	// A Compose file may set only a password, and then only its volume tells.
+	// A Compose file may set only a password, and then only its mounts tell.
 	password := env["ETCD_ROOT_PASSWORD"] != "" || env["ETCD_ROOT_PASSWORD_FILE"] != ""
-	return password && (holdsData(i.dataDir()) || onVolume(i.dataDir()) && exists(i.path("/bitnami/etcd")))
+	return password && (exists(i.configFile()) || holdsData(i.dataDir()) || onVolume(i.dataDir()) && exists(i.path("/bitnami/etcd")))
 }
 
 // take returns a variable that etcd is not to see.
@@ -91,7 +93,7 @@ func (t *Translation) readFileForms() error {
 		switch value, err := readValue(t.image.resolve(path)); {
 		case err == nil:
 			t.Env[name], t.origins[name] = value, name+"_FILE"
-		case t.Env[name] == "" && slices.Contains(vital, name):
+		case t.Env[name] == "" && (slices.Contains(vital, name) || slices.Contains(vitalWhenEmpty, name) && !holdsData(t.image.dataDir())):
 			return config.Invalid(name+"_FILE", "%v, and it is not safe to start without %s", err, name)
 		default:
 			t.warn("%s_FILE is ignored: %v", name, err)

@@ -16,7 +16,8 @@ import (
 
 func (h *host) Build(ctx context.Context, plan bootstrap.Plan, cluster bootstrap.ID) error {
 	c, report := h.config, progress.Logged(h.log)
-	if plan.Source.Exact && plan.Successor == 0 {
+	requested := plan.Source.Exact && plan.Successor == 0
+	if requested {
 		cluster = archive.WithOrigin(cluster, plan.Source.Name)
 	}
 	build := func(source recovery.Source) error {
@@ -43,25 +44,29 @@ func (h *host) Build(ctx context.Context, plan bootstrap.Plan, cluster bootstrap
 		}
 		return h.buildFromVolume(aside, build)
 	case bootstrap.FromBackup:
+		if requested {
+			return build(h.forNewCluster(archive.Source(c, source.Name, report)))
+		}
 		return h.buildFromBackup(ctx, source, build)
 	case bootstrap.FromNothing:
-		return build(h.emptySource())
+		return build(h.forNewCluster(recovery.Nothing))
 	}
 	return fmt.Errorf("this version cannot build from %q", plan.Source.Kind)
 }
 
-func (h *host) emptySource() recovery.Source {
+// forNewCluster turns auth on in the source, where nothing would do so later.
+func (h *host) forNewCluster(source recovery.Source) recovery.Source {
 	if !h.config.FoundsWithAuth() {
-		return recovery.Nothing
+		return source
 	}
 	cost, _ := strconv.Atoi(h.config.Etcd.Get("bcrypt-cost")) // etcd replaces an invalid one with its default
-	return recovery.Locked(h.config.RootPassword.Read, cost)
+	return recovery.Locked(source, h.config.RootPassword.Read, cost)
 }
 
 // foundWithAuth writes the new cluster's files in etcd's place, so that no client is ever served without a login.
 func (h *host) foundWithAuth(ctx context.Context) error {
 	history := recovery.History{Cluster: bootstrap.ID(0).Successor(h.Random()), Seed: h.config.Self, Etcd: h.etcd.Version, Lossless: true}
-	if _, err := recovery.Build(ctx, h.config.Dir, h.emptySource(), history, progress.Logged(h.log)); err != nil {
+	if _, err := recovery.Build(ctx, h.config.Dir, h.forNewCluster(recovery.Nothing), history, progress.Logged(h.log)); err != nil {
 		return err
 	}
 	h.log.Info("the new cluster has auth on, with the password in " + h.config.RootPassword.String() + " for root")
