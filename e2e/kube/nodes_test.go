@@ -68,8 +68,8 @@ func TestNodesWithPersistence(t *testing.T) {
 		plan, _ := r.exec(other, "plan")
 		return lab.Is(strings.Contains(plan, "delete pvc data-"+stranded.Metadata.Name))
 	})
-	r.apply("spread=soft", "updateStrategy=OnDelete")
 	r.loseVolumes(stranded.Metadata.Name)
+	r.kubectl("uncordon", stranded.Spec.NodeName) // with the volume gone, it stands in for its replacement
 	r.waitReady(3, 3)
 	r.waitForEvent(stranded.Metadata.Name, "Rejoin")
 	w.verify(3)
