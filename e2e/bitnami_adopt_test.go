@@ -107,6 +107,40 @@ func TestBitnamiRolloutAndRollback(t *testing.T) {
 	})
 }
 
+// An early 3.5 does not write a promotion to its database, which is the only record that 3.6 reads.
+func TestBitnamiRolloutFromAnEarlyEtcdLeavesNoLearnerIn36(t *testing.T) {
+	if os.Getenv("LAB_OLD_ETCD") == "" {
+		t.Skip("this needs an early etcd 3.5: run make e2e-old-etcd")
+	}
+	underBitnami(t, lab.Release{Chart: 8, Options: lab.Options{Etcd: "3.5"}}, func(b *lab.Bitnami) {
+		startOldImage(b, false)
+		w := startWriting(b)
+		last := b.Members[2]
+		leaveAsTheOldHookDoes(b, last)
+		lab.Stop(last)
+		b.UseOurImage(last)
+		last.UseEtcd("3.6")
+		last.Start()
+		requireWaiting(t, last, "upgrade every member to 3.5.26")
+		requireSetAside(t, last, 0)
+
+		var switched lab.View
+		for _, minor := range []string{"3.5", "3.6"} {
+			for _, m := range slices.Backward(b.Members) {
+				lab.Stop(m)
+				b.UseOurImage(m)
+				m.UseEtcd(minor)
+				m.Start()
+				m.WaitHealthy()
+			}
+			if minor == "3.5" {
+				switched = b.WaitWhole()
+			}
+		}
+		requireSameMembers(t, switched, w.Verify())
+	})
+}
+
 func TestBitnamiAdoptsASoleMemberAtLocalhostWithAChangedPassword(t *testing.T) {
 	underBitnami(t, lab.Release{Chart: 8, Options: lab.Options{Size: 1, Password: password, Etcd: "3.5"}}, func(b *lab.Bitnami) {
 		m := b.Members[0]

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
@@ -131,6 +132,35 @@ func saveSnapshotOfAnotherCluster(t *testing.T, path string) {
 	other.Kill()
 }
 
+// The file sets one variable. The lab adds only ports that are free.
+func TestBitnamiComposeWithOneMember(t *testing.T) {
+	t.Parallel()
+	c := lab.New(t, lab.Options{Size: 1, Env: map[string]string{"ALLOW_NONE_AUTHENTICATION": "yes"}})
+	m := c.Members[0]
+	for _, name := range []string{"ETCD_NAME", "ETCD_DATA_DIR", "ETCD_INITIAL_CLUSTER"} {
+		m.Setenv(name, "")
+	}
+	m.Setenv("FAILPOINTS_ROOT", m.Home)
+	m.DataDir = filepath.Join(m.Home, "bitnami/etcd/data")
+	lab.Must(t, os.MkdirAll(m.DataDir, 0o700))
+	owner := os.Geteuid()
+	if owner == 0 {
+		owner = 1001
+		lab.Must(t, os.Chown(m.DataDir, owner, 0))
+	}
+	m.Start()
+	m.WaitReady()
+	before, w := c.WaitWhole(), c.Write()
+	w.WaitForMore()
+	lab.Stop(m)
+	m.Start()
+	requireSameMembers(t, before, w.Verify())
+	var database syscall.Stat_t
+	if err := syscall.Stat(m.Files().DB(), &database); err != nil || int(database.Uid) != owner {
+		t.Fatalf("the database belongs to user %d, and the volume to %d (%v)", database.Uid, owner, err)
+	}
+}
+
 func TestBitnamiServesNoClientBeforeAuthIsOn(t *testing.T) {
 	underBitnami(t, lab.Release{Chart: 8, Options: lab.Options{Size: 1, Password: password}}, func(b *lab.Bitnami) {
 		m := b.Members[0]
@@ -209,14 +239,15 @@ func TestBitnamiFatalSettingDeletesNothing(t *testing.T) {
 }
 
 func TestBitnamiWaitsUnderTheChartsProbes(t *testing.T) {
-	underBitnami(t, lab.Release{Chart: 12, Options: lab.Options{TLS: lab.ServerOnly}}, func(b *lab.Bitnami) {
+	underBitnami(t, lab.Release{Chart: 12, Options: lab.Options{Size: 1, TLS: lab.ServerOnly}}, func(b *lab.Bitnami) {
+		b.Render(3)
 		m := b.Members[0]
 		m.Setenv("ETCD_CERT_FILE", filepath.Join(m.Home, "cert.pem"))
 		m.Setenv("ETCD_KEY_FILE", filepath.Join(m.Home, "key.pem"))
 		m.Setenv("ETCD_LISTEN_METRICS_URLS", m.SpareURL)
 		b.UseOurImage(m)
 		m.Start()
-		// Silent peers are no reason to found a cluster.
+		// DNS has only this pod, which is no reason to found a cluster.
 		requireWaiting(t, m, "do not answer but may hold")
 		for _, port := range []string{m.ClientURL, m.SpareURL} {
 			if live, healthy := httpProbe(port+"/livez"), httpProbe(port+"/health"); live != http.StatusOK || healthy != http.StatusServiceUnavailable {
