@@ -27,7 +27,7 @@ RUN go build -trimpath -ldflags="-s -w -X main.version=${VERSION}" -o /out/etcd-
 
 # The paths that Bitnami's chart and Compose files execute and mount. etcd-init answers by the name it is called under.
 RUN mkdir -p /root-files/bitnami/etcd/data /root-files/opt/bitnami/scripts/etcd /root-files/opt/bitnami/etcd/bin /root-files/opt/bitnami/etcd/conf && \
-    chmod 0770 /root-files/bitnami/etcd /root-files/bitnami/etcd/data && \
+    chmod 0775 /root-files/bitnami/etcd /root-files/bitnami/etcd/data && \
     for script in entrypoint run setup healthcheck prestop preupgrade snapshot; do \
       ln -s /usr/local/bin/etcd-init "/root-files/opt/bitnami/scripts/etcd/${script}.sh"; \
     done && \

@@ -142,7 +142,7 @@ func TestBitnamiComposeWithOneMember(t *testing.T) {
 	}
 	m.Setenv("FAILPOINTS_ROOT", m.Home)
 	m.DataDir = filepath.Join(m.Home, "bitnami/etcd/data")
-	lab.Must(t, os.MkdirAll(m.DataDir, 0o700))
+	lab.Must(t, os.MkdirAll(m.DataDir, 0o755))
 	owner := os.Geteuid()
 	if owner == 0 {
 		owner = 1001

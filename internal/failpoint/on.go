@@ -1,6 +1,6 @@
 //go:build failpoints
 
-// Package failpoint, in this build, kills the process at a step that a test has named.
+// Package failpoint in this build kills the process at a step that a test has named.
 package failpoint
 
 import (
