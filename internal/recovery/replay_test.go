@@ -67,17 +67,21 @@ func etcdctl(t *testing.T, m *lab.Member, user string, args ...string) error {
 	return lab.Finish(t, command).Err()
 }
 
-// stored is what clients can see of a database, byte for byte.
-func stored(t *testing.T, path string) map[string]string {
+func openDatabase(t *testing.T, path string) *boltfile.File {
 	file, err := os.Open(path)
 	lab.Must(t, err)
-	defer file.Close()
+	t.Cleanup(func() { _ = file.Close() })
 	info, err := file.Stat()
 	lab.Must(t, err)
 	db, err := boltfile.Open(file, info.Size())
 	lab.Must(t, err)
+	return db
+}
+
+// stored is what clients can see of a database, byte for byte.
+func stored(t *testing.T, path string) map[string]string {
 	records := map[string]string{}
-	lab.Must(t, db.Read([]string{"key", "lease", "auth", "authUsers", "authRoles"}, func(bucket string, key, value []byte) error {
+	lab.Must(t, openDatabase(t, path).Read([]string{"key", "lease", "auth", "authUsers", "authRoles"}, func(bucket string, key, value []byte) error {
 		records[bucket+"/"+string(key)] = string(value)
 		return nil
 	}))

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -13,7 +12,6 @@ import (
 	"go.etcd.io/etcd/etcdutl/v3/snapshot"
 
 	"github.com/etcd-init/etcd-init/e2e/lab"
-	"github.com/etcd-init/etcd-init/internal/boltfile"
 	"github.com/etcd-init/etcd-init/internal/datadir"
 )
 
@@ -22,15 +20,8 @@ func everyRecord(t *testing.T, dir datadir.Dir) map[string]string {
 	_, member, err := dir.Identity()
 	lab.Must(t, err)
 	anonymous := strings.NewReplacer(member.String(), "ID", fmt.Sprint(uint64(member)), "ID")
-	file, err := os.Open(dir.DB())
-	lab.Must(t, err)
-	defer file.Close()
-	info, err := file.Stat()
-	lab.Must(t, err)
-	db, err := boltfile.Open(file, info.Size())
-	lab.Must(t, err)
 	records := map[string]string{}
-	lab.Must(t, db.Check(func(bucket string, key, value []byte) error {
+	lab.Must(t, openDatabase(t, dir.DB()).Check(func(bucket string, key, value []byte) error {
 		records[bucket+"/"+anonymous.Replace(string(key))] = anonymous.Replace(string(value))
 		return nil
 	}))
