@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"testing"
 
@@ -44,24 +45,39 @@ func TestBitnamiScaleIn(t *testing.T) {
 }
 
 func TestBitnamiPreupgradeRemovesOnlyWhatItSafelyCan(t *testing.T) {
-	underBitnami(t, lab.Release{Chart: 12, Options: lab.Options{Size: 2, Password: password}}, func(b *lab.Bitnami) {
+	underBitnami(t, lab.Release{Chart: 12, Options: lab.Options{Password: password}}, func(b *lab.Bitnami) {
+		first, staying, leaving := b.Members[0], b.Members[1], b.Members[2]
+		leaving.Name = "etcd-10" // which begins like one that stays
+		b.Render(3)
 		w := startWriting(b)
-		before := b.WaitWhole()
-		// Its name begins like that of one which stays.
-		b.Members[0].Do(func(ctx context.Context, client *clientv3.Client) error {
-			_, err := client.MemberAddAsLearner(ctx, []string{strings.Replace(b.Members[1].PeerURL, "etcd-1.", "etcd-10.", 1)})
-			return err
-		})
+		before, kept := b.WaitWhole(), staying.WaitServing().Self
 		b.WritePassword("not the one")
 		if result := b.Preupgrade(2); result.Code != 1 || !strings.Contains(result.Stderr, "does not accept the password") {
 			t.Fatalf("with a wrong password, the Job says %s", result)
 		}
 		b.WritePassword(password)
 		lab.Must(t, b.Preupgrade(0).Err())
-		if result := b.Preupgrade(2); result.Code != 0 || !strings.Contains(result.Stderr, "removed etcd-10 ") {
+
+		// The one that leaves is needed for the quorum while the other is away.
+		lab.Stop(staying)
+		if result := b.Preupgrade(2); result.Code != 1 || !strings.Contains(result.Stderr, "of the 2 that stay are healthy") {
+			t.Fatalf("with a member away, the Job says %s", result)
+		}
+		staying.Start()
+		requireSameMembers(t, before, b.WaitWhole())
+
+		// One that has never started has no name.
+		first.Do(func(ctx context.Context, client *clientv3.Client) error {
+			_, err := client.MemberAddAsLearner(ctx, []string{b.Pods[4].PeerURL})
+			return err
+		})
+		if result := b.Preupgrade(2); result.Code != 0 || !strings.Contains(result.Stderr, "removed etcd-10 ") || !strings.Contains(result.Stderr, "removed etcd-4 ") {
 			t.Fatalf("the Job says %s", result)
 		}
-		requireSameMembers(t, before, w.Verify())
+		b.Render(2)
+		if after := w.Verify(); !slices.Contains(after.IDs(), kept) {
+			t.Fatalf("%s was removed as well", staying.Name)
+		}
 	})
 }
 

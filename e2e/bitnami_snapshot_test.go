@@ -66,6 +66,43 @@ func TestBitnamiDisasterRecovery(t *testing.T) {
 	})
 }
 
+// Up to chart 10 the liveness probe needs a quorum, so the kubelet kills whatever waits or builds for three minutes.
+func TestBitnamiWaitAndConsentSurviveTheLivenessProbe(t *testing.T) {
+	underBitnami(t, lab.Release{Chart: 8, Options: lab.Options{Etcd: "3.5"}}, func(b *lab.Bitnami) {
+		w := startWriting(b)
+		survivor := b.Members[0]
+		lost := b.Except(survivor)
+		acks := w.Acks()
+		survivor.Get("lab") // after a linearizable read it holds them all
+		lab.Wipe(lost...)
+		b.Start()
+		for _, m := range lost {
+			requireWaiting(t, m, "may lose the latest writes")
+			if result := m.Script("healthcheck.sh"); result.Code != 1 {
+				t.Fatalf("the probe of a waiting member says %s", result)
+			}
+		}
+		for _, m := range b.Members {
+			lab.Must(t, m.Script("prestop.sh").Err())
+			lab.Stop(m)
+			m.ForgetLog()
+			m.Start()
+		}
+		for _, m := range lost {
+			requireWaiting(t, m, "may lose the latest writes")
+		}
+
+		whileCopying, whenBuilt := survivor.FailAt("build-copied"), survivor.FailAt("built")
+		lab.Eventually(t, "a person has agreed", func() error { return survivor.Run("recover", "--yes").Err() })
+		whileCopying()
+		whenBuilt()
+		b.WaitWhole()
+		w.WaitForMore()
+		w.Stop()
+		w.VerifyOnly(acks)
+	})
+}
+
 func TestBitnamiSnapshotJobKeepsItsHistory(t *testing.T) {
 	underBitnami(t, lab.Release{Chart: 8, DisasterRecovery: true, Options: lab.Options{Size: 1, Etcd: "3.5"}}, func(b *lab.Bitnami) {
 		m := b.Members[0]

@@ -125,6 +125,7 @@ func TestSettingsThatCannotBeHonouredAreNamed(t *testing.T) {
 		"ALLOW_NONE_AUTHENTICATION=no\nETCD_ROOT_PASSWORD_FILE=@/empty": "ETCD_ROOT_PASSWORD",
 		"ETCD_INITIAL_CLUSTER_FILE=@/none":                              "ETCD_INITIAL_CLUSTER_FILE",
 		"ETCD_DISASTER_RECOVERY_FILE=@/none":                            "ETCD_DISASTER_RECOVERY_FILE",
+		"ETCD_INITIAL_CLUSTER_FILE=@/empty":                             "ETCD_INITIAL_CLUSTER_FILE",
 		"ETCD_START_FROM_SNAPSHOT=yes":                                  "ETCD_INIT_SNAPSHOT_FILENAME",
 		"ETCD_CFG_FORCE_NEW_CLUSTER=true":                               "ETCD_CFG_FORCE_NEW_CLUSTER",
 		"ETCD_CFG_QUOTA_BACKEND_BYTES=lots":                             "ETCD_CFG_QUOTA_BACKEND_BYTES",

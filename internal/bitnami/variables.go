@@ -91,6 +91,8 @@ func (t *Translation) readFileForms() error {
 			continue
 		}
 		switch value, err := readValue(t.image.resolve(path)); {
+		case err == nil && name == "ETCD_INITIAL_CLUSTER" && config.Tidy(value) == "" && !holdsData(t.image.dataDir()):
+			return config.Invalid(name+"_FILE", "%s is empty, and with no member list this member would found a cluster of its own", path)
 		case err == nil:
 			t.Env[name], t.origins[name] = value, name+"_FILE"
 		case t.Env[name] == "" && (slices.Contains(vital, name) || slices.Contains(vitalWhenEmpty, name) && !holdsData(t.image.dataDir())):
