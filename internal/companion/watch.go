@@ -49,7 +49,7 @@ func (w *watcher) pass(ctx context.Context) (time.Duration, error) {
 	w.noteServing()
 	w.update(func(s *State) { s.Answered = true })
 	i := slices.IndexFunc(self.Volume.Members, func(m bootstrap.Member) bool { return m.ID == self.Volume.MemberID })
-	if i < 0 || self.Volume.Members[i].Learner {
+	if joining(self.Volume.Members, i) {
 		again, err := backoff(w.began, watchInterval), w.promoteSelf(ctx, self, i)
 		if time.Since(w.began) > watchInterval {
 			w.stopIfDue(ctx, self)
@@ -70,6 +70,12 @@ func (w *watcher) pass(ctx context.Context) (time.Duration, error) {
 		return outageInterval, err
 	}
 	return watchInterval, err
+}
+
+// joining reports whether this member has yet to vote. While it replays the log, it lists itself as its command
+// line does, with no mark of a learner, and beside the voter that had its address before.
+func joining(members []bootstrap.Member, own int) bool {
+	return own < 0 || members[own].Learner || !members[own].Started() && len(members) > 1
 }
 
 // awaitsQuorum reports whether the cluster is down while members are away. A recovery may be due as soon as they are back.
