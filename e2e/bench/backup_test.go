@@ -27,7 +27,7 @@ func fillAndSave(b *testing.B, size data) (source *lab.Member, backup string) {
 }
 
 func measureBackups(b *testing.B, size data, source *lab.Member, backup string) {
-	rounds := size.volumes
+	rounds := size.beginnings
 	part(b, "Save", func(b *testing.B) {
 		row{"Save a backup", 1, size.name, 1.25}.compare(rounds, func() time.Duration { return pipedSave(b, source, backup) },
 			func() time.Duration { return timed(func() { source.MustRun("backup", "save") }) })

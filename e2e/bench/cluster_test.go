@@ -32,11 +32,16 @@ func measureCluster(b *testing.B, size data, members int, backup string) {
 	}}), size, backup}
 	if size.bytes == 0 {
 		part(b, "FirstBoot", c.measureFirstBoot)
+	} else {
+		part(b, "Restore", c.measureRestore)
 	}
-	part(b, "Restore", c.measureRestore)
 	part(b, "Restart", c.measureRestart)
 	part(b, "LostVolume", c.measureLostVolume)
 	part(b, "LostMajority", c.measureLostMajority)
+	if size.bytes == 0 {
+		// Last, so that the lost volume above catches up from a founded cluster's log. Those with data get a snapshot.
+		part(b, "Restore", c.measureRestore)
+	}
 }
 
 func (c cluster) row(what string) row {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -52,7 +54,7 @@ func admit(b *testing.B, m *lab.Member, voters ...*lab.Member) {
 		return err
 	})
 	asPlainEtcd(m, "existing", append([]*lab.Member{m}, voters...)...)
-	untilRead(b, m, true) // its client port opens once it has applied an entry of its own
+	untilCaughtUp(b, m)
 	until(b, voters[0], func(ctx context.Context, conn *grpc.ClientConn) error {
 		_, err := etcdserverpb.NewClusterClient(conn).MemberPromote(ctx, &etcdserverpb.MemberPromoteRequest{ID: id})
 		if errors.Is(rpctypes.Error(err), rpctypes.ErrMemberNotLearner) {
@@ -60,6 +62,22 @@ func admit(b *testing.B, m *lab.Member, voters ...*lab.Member) {
 		}
 		return err
 	})
+}
+
+// untilCaughtUp asks a learner's peer port, because its client port opens seven seconds late after a snapshot.
+// The read waits until the learner lists its own client URL: before it knows a leader, etcd would sit on it for 500 ms.
+func untilCaughtUp(b *testing.B, m *lab.Member) {
+	for _, step := range []struct{ path, answer string }{{"/members", m.ClientURL}, {"/downgrade/enabled", "false"}} {
+		atOnce(b, func() error {
+			response, err := (&http.Client{Timeout: lab.RequestTimeout}).Get(m.PeerURL + step.path)
+			if err != nil {
+				return err
+			}
+			defer response.Body.Close()
+			body, err := io.ReadAll(response.Body)
+			return errors.Join(err, lab.Is(strings.Contains(string(body), step.answer)))
+		})
+	}
 }
 
 // grow admits all other members to a seed's cluster.

@@ -21,11 +21,11 @@ func TestMain(m *testing.M) {
 type data struct {
 	name  string
 	bytes int
-	// restarts, volumes and beginnings are the rounds of a restart, of a lost volume or a backup, and of a new history's first write.
+	// restarts, volumes and beginnings are the rounds of a restart, of a lost volume, and of a backup or a new history's first write.
 	restarts, volumes, beginnings int
 }
 
-var sizes = []data{{"empty", 0, 11, 5, 5}, {"100MiB", 100 << 20, 7, 3, 3}, {"1GiB", 1 << 30, 3, 1, 1}}
+var sizes = []data{{"empty", 0, 11, 5, 5}, {"100MiB", 100 << 20, 7, 1, 3}, {"1GiB", 1 << 30, 3, 1, 1}}
 
 // BenchmarkTable prints the rows as it measures them. A pattern such as Table/1GiB/3/Restart picks some.
 func BenchmarkTable(b *testing.B) {

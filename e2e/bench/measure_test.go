@@ -67,19 +67,14 @@ func until(b *testing.B, m *lab.Member, call func(context.Context, *grpc.ClientC
 	})
 }
 
-func untilRead(b *testing.B, m *lab.Member, serializable bool) {
-	b.Helper()
-	until(b, m, func(ctx context.Context, conn *grpc.ClientConn) error {
-		_, err := etcdserverpb.NewKVClient(conn).Range(ctx, &etcdserverpb.RangeRequest{Key: []byte("any"), Serializable: serializable})
-		return err
-	})
-}
-
 // untilServing returns when each member answers a linearizable read, which only a voter with a quorum does.
 func untilServing(b *testing.B, members ...*lab.Member) {
 	b.Helper()
 	for _, m := range members {
-		untilRead(b, m, false)
+		until(b, m, func(ctx context.Context, conn *grpc.ClientConn) error {
+			_, err := etcdserverpb.NewKVClient(conn).Range(ctx, &etcdserverpb.RangeRequest{Key: []byte("any")})
+			return err
+		})
 	}
 }
 
