@@ -51,7 +51,11 @@ func backupListCommand(env config.Env) *cobra.Command {
 			table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 			fmt.Fprintln(table, "NAME\tTAKEN\tREVISION\tSIZE\tETCD\tPROBLEM")
 			for _, b := range backups {
-				fmt.Fprintf(table, "%s\t%s\t%d\t%s\t%s\t%s\n", b.Name, humanize.Time(b.Taken), b.Revision, size(b.Size),
+				revision := "?" // only a manifest records it
+				if b.Revision > 0 {
+					revision = fmt.Sprint(b.Revision)
+				}
+				fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", b.Name, humanize.Time(b.Taken), revision, size(b.Size),
 					logging.Printable(b.EtcdVersion), logging.Printable(b.Problem))
 			}
 			_ = table.Flush()
