@@ -91,6 +91,8 @@ func (c cluster) measureRestart(b *testing.B) {
 	restart := func(start func()) func() time.Duration {
 		return func() time.Duration {
 			lab.Stop(m)
+			// Plain etcd has no companion to note that it served, and etcd-init would read everything as after a crash.
+			m.Files().NoteServing()
 			return timed(func() {
 				start()
 				untilServing(b, m)
