@@ -38,7 +38,11 @@ func dialMember(ctx context.Context, c *config.Config, p peers.Answer) (*members
 	if p.State != bootstrap.Serving || i < 0 || len(peers.ClientEndpoints(p.Volume.Members[i])) == 0 {
 		return nil, errors.New(p.Summary())
 	}
-	endpoint := peers.ClientEndpoints(p.Volume.Members[i])[0]
+	return DialHealthyAt(ctx, c, peers.ClientEndpoints(p.Volume.Members[i])[0])
+}
+
+// DialHealthyAt connects to one endpoint, if a voter with a quorum answers there.
+func DialHealthyAt(ctx context.Context, c *config.Config, endpoint string) (*membership.Client, error) {
 	return dialServing(ctx, func() (*membership.Client, error) { return membership.Dial(ctx, c, endpoint, membership.AsRoot) })
 }
 

@@ -45,7 +45,7 @@ func (j Job) Snapshot(ctx context.Context, log *slog.Logger) error {
 	}
 	var failures []string
 	for _, endpoint := range endpoints {
-		client, err := j.dialHealthy(ctx, endpoint)
+		client, err := archive.DialHealthyAt(ctx, j.Config, endpoint)
 		if membership.IsAuthError(err) || ctx.Err() != nil {
 			return err
 		} else if err != nil {
@@ -84,18 +84,6 @@ func (j Job) snapshotEndpoints() ([]string, error) {
 		endpoints = append(endpoints, set.url(ordinal))
 	}
 	return endpoints, nil
-}
-
-func (j Job) dialHealthy(ctx context.Context, endpoint string) (*membership.Client, error) {
-	client, err := membership.Dial(ctx, j.Config, endpoint, membership.AsRoot)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := client.ProveServing(ctx); err != nil {
-		_ = client.Close()
-		return nil, err
-	}
-	return client, nil
 }
 
 // save gives a snapshot its name only once it is whole, checked and on disk.

@@ -67,6 +67,13 @@ func etcdctl(t *testing.T, m *lab.Member, user string, args ...string) error {
 	return lab.Finish(t, command).Err()
 }
 
+func startPlainEtcd(t *testing.T, minor string) *lab.Member {
+	m := lab.New(t, lab.Options{Size: 1, Etcd: minor}).Members[0]
+	m.Program = lab.Bin("etcd-"+minor, "etcd")
+	m.Start()
+	return m
+}
+
 func openDatabase(t *testing.T, path string) *boltfile.File {
 	file, err := os.Open(path)
 	lab.Must(t, err)
@@ -92,9 +99,7 @@ func TestReplayWritesWhatEachEtcdWrote(t *testing.T) {
 	for _, minor := range lab.Minors {
 		t.Run(minor, func(t *testing.T) {
 			t.Parallel()
-			m := lab.New(t, lab.Options{Size: 1, Etcd: minor}).Members[0]
-			m.Program = lab.Bin("etcd-"+minor, "etcd")
-			m.Start()
+			m := startPlainEtcd(t, minor)
 			compacted := m.Put("before", "auth")
 			m.Do(func(ctx context.Context, client *clientv3.Client) error {
 				_, compactErr := client.Compact(ctx, compacted, clientv3.WithCompactPhysical())

@@ -32,9 +32,7 @@ func TestBuildWritesTheDatabaseThatEtcdutlWould(t *testing.T) {
 	for _, minor := range lab.Minors {
 		t.Run(minor, func(t *testing.T) {
 			t.Parallel()
-			m := lab.New(t, lab.Options{Size: 1, Etcd: minor}).Members[0]
-			m.Program = lab.Bin("etcd-"+minor, "etcd")
-			m.Start()
+			m := startPlainEtcd(t, minor)
 			m.Do(addAndRemoveLearner(m.SpareURL))
 			revision := m.Put("key", "value")
 			lab.Stop(m)
