@@ -53,7 +53,27 @@ func (h *handmade) createLog() {
 	h.log, err = wal.Create(zap.NewNop(), h.WAL(), ids)
 	must(h.t, err)
 	h.log.SetUnsafeNoFsync()
-	h.t.Cleanup(func() { _ = h.log.Close() })
+	h.t.Cleanup(h.closeLog)
+}
+
+// closeLog ends the writer's goroutine, which makes the next log file in its own time.
+func (h *handmade) closeLog() {
+	if h.log != nil {
+		must(h.t, h.log.Close())
+		h.log = nil
+	}
+}
+
+// writer opens the log again after a look has closed it.
+func (h *handmade) writer() *wal.WAL {
+	if h.log == nil {
+		var err error
+		h.log, err = wal.Open(zap.NewNop(), h.WAL(), &walpb.Snapshot{Index: new(uint64(0)), Term: new(uint64(0))})
+		must(h.t, err)
+		_, _, _, err = h.log.ReadAll()
+		must(h.t, err)
+	}
+	return h.log
 }
 
 // found makes the log of a one-member cluster, with entries 1 to 5.
@@ -64,7 +84,7 @@ func (h *handmade) found() {
 }
 
 func (h *handmade) save(term, commit uint64, entries ...*raftpb.Entry) {
-	must(h.t, h.log.Save(&raftpb.HardState{Term: &term, Commit: &commit}, entries))
+	must(h.t, h.writer().Save(&raftpb.HardState{Term: &term, Commit: &commit}, entries))
 	must(h.t, h.log.Sync())
 }
 
@@ -83,7 +103,7 @@ func (h *handmade) change(term, index, commit uint64, kind raftpb.ConfChangeType
 }
 
 func (h *handmade) snapshot(term, index uint64) {
-	must(h.t, h.log.SaveSnapshot(&walpb.Snapshot{Term: &term, Index: &index, ConfState: &raftpb.ConfState{Voters: []uint64{testMember}}}))
+	must(h.t, h.writer().SaveSnapshot(&walpb.Snapshot{Term: &term, Index: &index, ConfState: &raftpb.ConfState{Voters: []uint64{testMember}}}))
 	h.save(term, index)
 }
 

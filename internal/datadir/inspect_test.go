@@ -17,8 +17,9 @@ import (
 	"github.com/etcd-init/etcd-init/internal/bootstrap"
 )
 
-// served makes the next look a glance.
+// served stops etcd after a good start, which makes the next look a glance.
 func (h *handmade) served() {
+	h.closeLog()
 	must(h.t, os.Chtimes(h.Path, time.Time{}, time.Now().Add(time.Minute)))
 }
 
@@ -226,6 +227,7 @@ func FuzzLog(f *testing.F) {
 	h.found()
 	h.entries(3, 5, 6, 6)
 	h.database(h.DB(), 2)
+	h.closeLog()
 	path := h.segments()[0].path
 	sound, err := os.ReadFile(path)
 	must(f, err)
