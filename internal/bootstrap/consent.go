@@ -22,6 +22,16 @@ type Consent struct {
 	Without []string `json:"without,omitempty"`
 	// WithoutURLs are their addresses, since members may know an unconfigured one by different names.
 	WithoutURLs []string `json:"withoutURLs,omitempty"`
+	// Others are the other clusters that the person was shown, and gives up as well.
+	Others []ID `json:"others,omitempty"`
+}
+
+// excuses reports whether the recovery goes ahead if the member is silent.
+func (c Consent) excuses(p Peer) bool { return slices.Contains(c.Without, p.Name) || p.Has(c.WithoutURLs) }
+
+// covers reports whether the person knew of the cluster, or of a later history of it.
+func (c Consent) covers(cluster ID) bool {
+	return cluster == 0 || cluster == c.Replaces || c.Replaces.Succeeds(cluster) || slices.Contains(c.Others, cluster)
 }
 
 // latestConsent is the one that a person gave last, on any member.
@@ -35,9 +45,8 @@ func (v view) latestConsent() (Consent, bool) {
 
 func (v view) unspentConsent() (Consent, bool) {
 	consent, given := v.latestConsent()
-	// A consent is bound to one cluster. One given when none was known does not cover any.
-	outdated := consent.Replaces == 0 && slices.ContainsFunc(v.all, func(p Peer) bool { return p.history() != 0 })
-	return consent, given && consent.Source.Kind != "" && !v.spent(consent) && !outdated
+	outdated := func(p Peer) bool { return !consent.covers(p.history()) }
+	return consent, given && consent.Source.Kind != "" && !v.spent(consent) && !slices.ContainsFunc(v.all, outdated)
 }
 
 func (v view) spent(consent Consent) bool {
@@ -46,18 +55,48 @@ func (v view) spent(consent Consent) bool {
 	})
 }
 
-// Spent reports whether the recovery that the consent allowed has happened.
-func Spent(f Facts, consent Consent) bool { return newView(f).spent(consent) }
-
-// Accepted is the cluster that a person has told the members to follow, or zero.
-func Accepted(f Facts) ID {
-	if consent, given := newView(f).latestConsent(); given {
-		return consent.Successor
+// Narrowed is what this member's consent must become, if anything. It builds no second history once the
+// first exists, and it waits again for a member that has come back with the best source.
+func Narrowed(f Facts) (Consent, bool) {
+	if f.Self.Consent == nil || f.Self.Consent.Source.Kind == "" {
+		return Consent{}, false
 	}
-	return f.Memory.Accepted
+	v, consent := newView(f), *f.Self.Consent
+	if v.spent(consent) {
+		consent.Source = Source{}
+		return consent, true
+	}
+	seed, back := v.remainsOf(consent.Replaces).excusedSeed(consent)
+	consent.Without = filter(consent.Without, func(name string) bool { return name != seed.Name })
+	consent.WithoutURLs = filter(consent.WithoutURLs, func(url string) bool { return !seed.Has([]string{url}) })
+	return consent, back
 }
 
-func (v view) accepted(cluster ID) bool { return cluster != 0 && Accepted(v.Facts) == cluster }
+// excusedSeed finds the holder of the best source among those that the consent does not wait for.
+// If it built the new history and fell silent again, the others would build it a second time.
+func (r remains) excusedSeed(consent Consent) (Peer, bool) {
+	source := r.agreedSource(consent)
+	return first(r.all, func(p Peer) bool { return p.Name == source.Member && consent.excuses(p) })
+}
+
+func (r remains) agreedSource(consent Consent) Source {
+	if consent.Source.Exact {
+		return consent.Source
+	}
+	return r.bestSource()
+}
+
+// Accepted is the cluster that a person has told the members to follow, or zero.
+func Accepted(f Facts) ID { return newView(f).chosen() }
+
+func (v view) chosen() ID {
+	if consent, given := v.latestConsent(); given {
+		return consent.Successor
+	}
+	return v.Memory.Accepted
+}
+
+func (v view) accepted(cluster ID) bool { return cluster != 0 && v.chosen() == cluster }
 
 // Request is what a person asked of `etcd-init recover`.
 type Request struct {
@@ -90,6 +129,11 @@ func Propose(f Facts, request Request, random uint64) (Proposal, error) {
 	consent := Consent{By: f.Self.Name, Replaces: cluster, Without: names(r.unheard())}
 	for _, p := range r.unheard() {
 		consent.WithoutURLs = append(consent.WithoutURLs, p.URLs...)
+	}
+	for _, p := range v.all {
+		if id := p.history(); !consent.covers(id) {
+			consent.Others = append(consent.Others, id)
+		}
 	}
 	if later, ok := v.successorOf(cluster); ok && !r.quorumCertain() {
 		return Proposal{}, fmt.Errorf("%s holds cluster %s, which replaced cluster %s: export the older data with `etcd-init backup save --volume -` and pass it to --from",
@@ -139,6 +183,10 @@ func (r remains) proposeFollowing() (Proposal, error) {
 	})
 	if len(others) == 0 {
 		return Proposal{}, fmt.Errorf("%w: enough members of cluster %s have their data to form a quorum", ErrNoRecoveryNeeded, r.cluster)
+	}
+	// A member that runs etcd publishes nothing, and one that starts it drops its consent.
+	if running, ok := first(others, func(p Peer) bool { return p.State == Serving }); ok && r.own.ClusterID == r.cluster {
+		return Proposal{}, fmt.Errorf("%s has to give up its cluster: run this command on %[1]s", running.Name)
 	}
 	if r.Self.State == Serving && r.own.ClusterID == r.cluster {
 		return Proposal{}, fmt.Errorf("this member already serves cluster %s: run this command on %s", r.cluster, others[0].Name)

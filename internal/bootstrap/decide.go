@@ -196,7 +196,7 @@ func (v view) refuseRestart() (Plan, bool) {
 	}
 	// The seed is silent from its exec until its etcd answers, and its consent has gone with it.
 	silent := filter(v.Peers, func(p Peer) bool { return p.Configured && !p.answers() })
-	if v.Memory.Holding && Accepted(v.Facts).Succeeds(ours) && len(silent) > 0 {
+	if next := v.chosen(); v.Memory.Holding && (next.Succeeds(ours) || next.Unrelated(ours)) && len(silent) > 0 {
 		return wait(fmt.Sprintf("a person agreed to replace cluster %s, and %s", ours, subject(silent, "does not answer", "do not answer"))).
 			advising(adviceStartOthers), true
 	}
@@ -212,11 +212,25 @@ func (v view) refuseSoleVoter() (Plan, bool) {
 		return wait(fmt.Sprintf("this volume is a copy from when cluster %s had one voter, and %s has later data", v.own.ClusterID, p.Name)).
 			advising(adviceStartOthers).stopping(), true
 	}
-	for _, rival := range v.rivals(v.own.ClusterID) {
-		if v.majority(func(p Peer) bool { return p.history() == rival.history() }) && !v.accepted(v.own.ClusterID) {
+	if v.accepted(v.own.ClusterID) {
+		return Plan{}, false
+	}
+	rivals := v.rivals(v.own.ClusterID)
+	for _, rival := range rivals {
+		if v.accepted(rival.history()) {
+			return wait(fmt.Sprintf("this volume holds cluster %s, but a person chose cluster %s, which has no quorum yet",
+				v.own.ClusterID, rival.history())).advising(adviceStartOthers).stopping(), true
+		}
+		if v.majority(func(p Peer) bool { return p.history() == rival.history() }) {
 			return wait(fmt.Sprintf("this volume holds cluster %s, but most members hold cluster %s, which has no quorum yet",
 				v.own.ClusterID, rival.history())).advising(adviceStartOthers).stopping(), true
 		}
+	}
+	// One that runs already is not stopped, or two would take turns.
+	takesWrites := func(p Peer) bool { return p.Live || p.State == Serving && p.Volume.SoleVoter() }
+	if rival, ok := first(rivals, takesWrites); ok && v.Self.State == Waiting {
+		return wait(fmt.Sprintf("this volume holds cluster %s, but %s serves cluster %s, and both would take writes", v.own.ClusterID, rival.Name, rival.history())).
+			advising(adviceKeep), true
 	}
 	return Plan{}, false
 }

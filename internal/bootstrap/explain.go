@@ -8,6 +8,7 @@ import (
 const (
 	adviceStartOthers = "start the other members; if they are gone for good, run `etcd-init recover`"
 	adviceRecover     = "run `etcd-init recover` on any member to see what may be lost, and to agree to it"
+	adviceKeep        = "run `etcd-init recover --keep MEMBER` here, naming a member of the right cluster"
 )
 
 // explainWait says what keeps every other rule from matching.
@@ -16,7 +17,7 @@ func (v view) explainWait() Plan {
 	live := v.live()
 	if len(live) > 1 {
 		return wait(fmt.Sprintf("%s, and the members serve two clusters, %s and %s", ours, live[0], live[1])).
-			advising("run `etcd-init recover --keep MEMBER` here, naming a member of the right one")
+			advising(adviceKeep)
 	}
 	if len(live) == 1 {
 		holders := v.rivals(live[0])
@@ -24,7 +25,7 @@ func (v view) explainWait() Plan {
 			holders = []Peer{v.Self}
 		}
 		return wait(fmt.Sprintf("%s, and cluster %s is live on a minority while %s another", ours, live[0], subject(holders, "holds", "hold"))).
-			advising("start the other members, or run `etcd-init recover --keep MEMBER` here, naming a member of the right cluster")
+			advising("start the other members, or " + adviceKeep)
 	}
 	if v.own.State == Moved {
 		return wait(fmt.Sprintf("%s, and its cluster does not answer at the configured addresses", ours)).

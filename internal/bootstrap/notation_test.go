@@ -195,5 +195,8 @@ func parseConsent(by string, w words) *Consent {
 	if without := w.take("without", ""); without != "" {
 		consent.Without = strings.Split(without, ",")
 	}
+	if other := w.take("other", ""); other != "" {
+		consent.Others = []ID{clusterIDs[other]}
+	}
 	return consent
 }

@@ -114,9 +114,9 @@ func (r remains) running() bool {
 
 // count is the number of voters whose data is held by a member that satisfies is.
 func (r remains) count(voters []ID, is func(Peer) bool) int {
-	return len(filter(voters, func(id ID) bool {
+	return count(voters, func(id ID) bool {
 		return slices.ContainsFunc(r.holders, func(p Peer) bool { return p.Volume.MemberID == id && is(p) })
-	}))
+	})
 }
 
 // newestLog breaks ties for a log that can be replayed, then for the first name.

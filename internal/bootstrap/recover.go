@@ -97,19 +97,20 @@ func (r remains) loss() string {
 // consented carries out a person's consent, and nothing beyond what they were shown.
 func (r remains) consented(consent Consent) Plan {
 	why := "a person agreed to it on " + consent.By
-	unheard := filter(r.unheard(), func(p Peer) bool { return !slices.Contains(consent.Without, p.Name) && !p.Has(consent.WithoutURLs) })
+	unheard := filter(r.unheard(), func(p Peer) bool { return !consent.excuses(p) })
 	if len(unheard) > 0 {
 		plan := wait(fmt.Sprintf("a recovery was agreed to on %s, but %s", consent.By, subject(unheard, "does not answer", "do not answer")))
 		plan.Hold = true
 		return plan.advising(adviceStartOthers).stopping()
 	}
-	source := consent.Source
-	if !source.Exact {
-		source = r.bestSource()
-	}
+	source := r.agreedSource(consent)
 	if source.Kind != consent.Source.Kind {
 		return wait(fmt.Sprintf("a recovery from %s was agreed to on %s, but the members hold something else now", consent.Source, consent.By)).
 			advising(adviceRecover)
+	}
+	if seed, back := r.excusedSeed(consent); back {
+		return wait(fmt.Sprintf("a recovery without %s was agreed to on %s, which has yet to see that %[1]s is back", seed.Name, consent.By)).
+			advising("if that lasts, check the network between them, or run `etcd-init recover` again").holding()
 	}
 	// Clients of another cluster that is given up have seen other revisions, and must list again.
 	lossless := source.Kind == FromLog && len(r.unheard()) == 0 && len(r.otherSoundData()) == 0 && r.lossless()

@@ -63,6 +63,11 @@ func answer(input string) string {
 		text = map[bool]string{true: "look closer", false: "nothing unusual"}[Unusual(f)]
 	case "own-log":
 		text = map[bool]string{true: "read it", false: "leave it"}[NeedsOwnLog(f)]
+	case "narrow":
+		text = "it stays"
+		if consent, changed := Narrowed(f); changed {
+			text = fmt.Sprintf("source %q, without %q", consent.Source.Kind, consent.Without)
+		}
 	default:
 		panic("unknown question " + question[0])
 	}

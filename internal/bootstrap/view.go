@@ -14,9 +14,11 @@ type view struct {
 }
 
 func newView(f Facts) view {
-	all := slices.Concat([]Peer{f.Self}, f.Peers)
-	slices.SortStableFunc(all, func(a, b Peer) int { return cmp.Compare(a.Name, b.Name) })
-	return view{Facts: f, own: f.Self.Volume, all: all}
+	all := append(make([]Peer, 0, len(f.Peers)+1), f.Peers...)
+	byName := func(a, b Peer) int { return cmp.Compare(a.Name, b.Name) }
+	slices.SortStableFunc(all, byName)
+	place, _ := slices.BinarySearchFunc(all, f.Self, byName)
+	return view{Facts: f, own: f.Self.Volume, all: slices.Insert(all, place, f.Self)}
 }
 
 func (v view) isSelf(p Peer) bool { return v.Self.Has(p.URLs) }
@@ -39,8 +41,7 @@ func (p Peer) serves(cluster ID) bool { return p.State == Serving && p.Volume.Cl
 
 // majority reports whether most configured members satisfy is.
 func (v view) majority(is func(Peer) bool) bool {
-	configured := filter(v.all, func(p Peer) bool { return p.Configured })
-	return len(filter(configured, is)) > len(configured)/2
+	return count(v.all, func(p Peer) bool { return p.Configured && is(p) }) > count(v.all, func(p Peer) bool { return p.Configured })/2
 }
 
 func (v view) servedByMajority(cluster ID) bool {
@@ -96,12 +97,25 @@ func names(peers []Peer) []string {
 
 func filter[T any](items []T, keep func(T) bool) []T {
 	var kept []T
-	for _, item := range items {
-		if keep(item) {
-			kept = append(kept, item)
+	for i, item := range items {
+		if !keep(item) {
+			continue
 		}
+		if kept == nil {
+			kept = make([]T, 0, len(items)-i)
+		}
+		kept = append(kept, item)
 	}
 	return kept
+}
+
+func count[T any](items []T, match func(T) bool) (n int) {
+	for _, item := range items {
+		if match(item) {
+			n++
+		}
+	}
+	return n
 }
 
 func first[T any](items []T, match func(T) bool) (T, bool) {

@@ -81,7 +81,7 @@ func (l *Loop) Pass(ctx context.Context) Outcome {
 		l.holdUntil = l.world.Now().Add(HoldTime)
 	}
 	l.world.Report(facts, plan, nil)
-	err := errors.Join(l.publish(ctx, status), l.spendConsent(facts))
+	err := errors.Join(l.publish(ctx, status), l.narrowConsent(facts))
 	if err == nil {
 		err = l.act(ctx, plan, status.Volume)
 	}
@@ -100,15 +100,11 @@ func (l *Loop) publish(ctx context.Context, status bootstrap.Status) error {
 	return l.world.Publish(ctx, status)
 }
 
-// spendConsent keeps a consent from building a second history once the first exists.
-func (l *Loop) spendConsent(facts bootstrap.Facts) error {
-	consent := facts.Self.Consent
-	if consent == nil || consent.Source.Kind == "" || !bootstrap.Spent(facts, *consent) {
-		return nil
+func (l *Loop) narrowConsent(facts bootstrap.Facts) error {
+	if consent, changed := bootstrap.Narrowed(facts); changed {
+		return l.world.SaveConsent(consent)
 	}
-	spent := *consent
-	spent.Source = bootstrap.Source{}
-	return l.world.SaveConsent(spent)
+	return nil
 }
 
 func (l *Loop) act(ctx context.Context, plan bootstrap.Plan, volume bootstrap.Volume) (err error) {

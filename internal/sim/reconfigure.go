@@ -20,7 +20,7 @@ func (w *world) reconfigure(from *pod, cluster bootstrap.ID, via []bootstrap.Mem
 	var e *etcd
 	for turn, i := w.random.IntN(maxMembers), 0; i < len(via) && e == nil; i++ {
 		if at := ordinalOf(via[(turn+i)%len(via)].ID); at < maxMembers {
-			if p := w.pods[at]; p.etcd != nil && p.etcd.cluster == cluster && p.etcd.votes() && w.reaches(from, p) {
+			if p := w.pods[at]; p.etcd != nil && p.etcd.cluster == cluster && p.etcd.votes() && p.etcd.published() && w.reaches(from, p) {
 				e = p.etcd
 			}
 		}
