@@ -65,7 +65,7 @@ auth:
   existingSecret: ""
   existingSecretKey: password
   token:
-    # jwt needs a private key, or a Secret with one. Its tokens outlive a member's restart. With simple, restart the clients after a recovery.
+    # jwt needs a private key, or a Secret with one. Its tokens outlive a member's restart.
     type: simple
     privateKey: ""
     existingSecret: ""

@@ -95,3 +95,39 @@ func TestWrongPasswordIsReportedEarlyAndStopsNoIntactMember(t *testing.T) {
 	requireSameCluster(t, before, w.Verify())
 	requireNoCrash(t, c.Members...)
 }
+
+// etcd holds a call until its log reaches the index in the caller's token, and only then refuses the token.
+func TestClientThatLoggedInBeforeARecoveryCarriesOn(t *testing.T) {
+	t.Parallel()
+	c, w := writing(t, lab.Options{Size: 2, Password: password})
+	survivor := c.Members[0]
+	survivor.WaitReady()
+	survivor.Fill(4 << 20)
+	client, err := survivor.Dial(password)
+	lab.Must(t, err)
+	defer client.Close()
+	index := func() (index uint64) {
+		survivor.Do(func(ctx context.Context, fresh *clientv3.Client) error {
+			status, err := fresh.Status(ctx, fresh.Endpoints()[0])
+			if err == nil {
+				index = status.RaftIndex
+			}
+			return err
+		})
+		return index
+	}
+	atLogin := index()
+	lab.Wipe(c.Members[1])
+	c.Members[1].Start()
+	survivor.WaitFor("built and verified")
+	if now := index(); now < atLogin {
+		t.Errorf("a token names index %d, and the new log is at %d", atLogin, now)
+	}
+	w.Verify()
+	lab.Eventually(t, "the old client writes", func() error {
+		ctx, cancel := lab.Request()
+		defer cancel()
+		_, err := client.Put(ctx, "after", "")
+		return err
+	})
+}

@@ -51,22 +51,21 @@ func (all *clients) history() []call {
 
 func (all *clients) work(ctx context.Context, id int, m *lab.Member) {
 	pause := func() { time.Sleep(rand.N(2 * stretched(meanPause))) }
+	client, err := m.Dial(m.Cluster.Password)
+	for ; err != nil; client, err = m.Dial(m.Cluster.Password) {
+		if pause(); ctx.Err() != nil {
+			return
+		}
+	}
+	// One client throughout, as an application would have. It reconnects and logs in again by itself.
+	defer client.Close()
 	latest := map[string]string{}
-	for n := 0; ctx.Err() == nil; pause() {
-		client, err := m.Dial(m.Cluster.Password)
-		if err != nil {
-			continue
+	for n := 0; ctx.Err() == nil; n++ {
+		key := fmt.Sprintf("register/%d", rand.N(keys))
+		c := all.record(client, id, request{[]verb{get, get, put, swap}[rand.N(4)], key, latest[key], fmt.Sprintf("%s-%d", m.Name, n)})
+		if pause(); c.answered {
+			latest[key] = c.found
 		}
-		// After a recovery etcd does not refuse an old login token, but holds the call. So a client has to give up on it.
-		for unanswered := 0; unanswered < 3 && ctx.Err() == nil; pause() {
-			n++
-			key := fmt.Sprintf("register/%d", rand.N(keys))
-			c := all.record(client, id, request{[]verb{get, get, put, swap}[rand.N(4)], key, latest[key], fmt.Sprintf("%s-%d", m.Name, n)})
-			if unanswered++; c.answered {
-				latest[key], unanswered = c.found, 0
-			}
-		}
-		_ = client.Close()
 	}
 }
 

@@ -27,7 +27,9 @@ type Consent struct {
 }
 
 // excuses reports whether the recovery goes ahead if the member is silent.
-func (c Consent) excuses(p Peer) bool { return slices.Contains(c.Without, p.Name) || p.Has(c.WithoutURLs) }
+func (c Consent) excuses(p Peer) bool {
+	return slices.Contains(c.Without, p.Name) || p.Has(c.WithoutURLs)
+}
 
 // covers reports whether the person knew of the cluster, or of a later history of it.
 func (c Consent) covers(cluster ID) bool {

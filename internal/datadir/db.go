@@ -24,7 +24,6 @@ type DB struct {
 	Path string
 	// Version is the oldest etcd that can open it, and nil before the cluster has agreed on one.
 	Version *semver.Version
-	Alarmed bool
 
 	members map[bootstrap.ID]bootstrap.Member
 	removed []bootstrap.ID
@@ -81,7 +80,7 @@ func (db *DB) record(bucket string, key, value []byte) error {
 	case "authRoles":
 		err = checkProtobuf(value, text, text)
 	case "alarm":
-		db.Alarmed, err = true, checkProtobuf(key, number, number)
+		err = checkProtobuf(key, number, number)
 	case "members":
 		var m Listed
 		err = json.Unmarshal(value, &m)

@@ -35,6 +35,8 @@ type Contents struct {
 	DB *DB
 	// Thorough says whether everything was read.
 	Thorough bool
+	// RestoredAt is the index at which a restore began the log, if the part that was read shows it.
+	RestoredAt uint64
 }
 
 // Inspect judges the volume as Empty, Intact, Damaged or Unavailable.
@@ -165,17 +167,23 @@ func (d Dir) readLog(c *Contents, segments []segment, etcd *semver.Version) (*lo
 		}
 		describeMembers(&c.Volume, scan, base.GetIndex(), d.configOf(base), c.DB)
 	}
+	c.RestoredAt = scan.restoredAt()
 	c.Log = &bootstrap.Log{Last: scan.last, Term: scan.term, Commit: scan.commit,
-		Whole: start == 0 && covering(segments, 0) == 0 && scan.contiguousFrom == 0 && !scan.restored()}
+		Whole: start == 0 && covering(segments, 0) == 0 && scan.contiguousFrom == 0 && c.RestoredAt == 0}
 	return scan, nil
 }
 
-// restored reports whether the log began over a database that was not empty.
-// A restore writes a snapshot right after its first entries, which etcd never does.
-func (s *logScan) restored() bool {
-	return slices.ContainsFunc(s.snapshots, func(snapshot *walpb.Snapshot) bool {
-		return snapshot.GetIndex() > 0 && snapshot.GetTerm() == 1
-	})
+// RestoredTerm is that of the snapshot with which a restore begins a log. etcd's own come after an election.
+const RestoredTerm = 1
+
+// restoredAt is the index at which the log began over a database that was not empty, or zero.
+func (s *logScan) restoredAt() uint64 {
+	for _, snapshot := range s.snapshots {
+		if snapshot.GetTerm() == RestoredTerm {
+			return snapshot.GetIndex()
+		}
+	}
+	return 0
 }
 
 // startingSnapshot is the one that etcd starts from. Before 3.7 that needs a file as well as a record.

@@ -4,7 +4,6 @@ package recovery
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -12,15 +11,8 @@ import (
 	"time"
 
 	"github.com/coreos/go-semver/semver"
-	"go.etcd.io/etcd/api/v3/etcdserverpb"
-	"go.etcd.io/etcd/etcdutl/v3/snapshot"
-	"go.etcd.io/etcd/server/v3/storage/backend"
-	"go.etcd.io/etcd/server/v3/storage/wal"
-	"go.etcd.io/etcd/server/v3/storage/wal/walpb"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/etcd-init/etcd-init/internal/bootstrap"
-	"github.com/etcd-init/etcd-init/internal/config"
 	"github.com/etcd-init/etcd-init/internal/datadir"
 	"github.com/etcd-init/etcd-init/internal/failpoint"
 	"github.com/etcd-init/etcd-init/internal/progress"
@@ -71,73 +63,31 @@ func Build(ctx context.Context, dir datadir.Dir, source Source, history History,
 	if err := cmp.Or(datadir.CheckVersion(before, history.Etcd), dir.NeedRoomForMember(0), ctx.Err()); err != nil {
 		return result, err
 	}
-	if before.Alarmed {
-		if err := withBackend(scratch, func(be backend.Backend) error { return clearAlarms(quiet, be) }); err != nil {
-			return result, err
-		}
-	}
 	result = Result{SourceRevision: before.Revision, Revision: before.Revision, Database: staging.DB()}
 	var raiseTo int64
 	if !history.Lossless {
-		raiseTo = revisionAfterLoss(max(before.Revision, history.Reached), time.Now())
+		raiseTo = leap(max(before.Revision, history.Reached), time.Now())
 		result.Revision = raiseTo
 	}
-	if err := restore(ctx, scratch, staging, history, raiseTo); err != nil {
+	// A login token names an index, and etcd holds each call that carries it until the log is that long.
+	index := uint64(leap(int64(before.Applied), time.Now()))
+	members, err := clusterOfOne(history.Seed)
+	if err != nil {
+		return result, err
+	}
+	if err := reseat(scratch, members.Members()[0], index, raiseTo); err != nil {
+		return result, err
+	}
+	if err := beginLog(staging, history.Cluster, members, index); err != nil {
+		return result, err
+	}
+	if err := os.Rename(scratch, staging.DB()); err != nil {
+		return result, err
+	}
+	if err := errors.Join(datadir.Sync(staging.DB()), datadir.Sync(staging.Snap()), datadir.Sync(staging.Member())); err != nil {
 		return result, err
 	}
 	return result, verify(staging, history, result.Revision)
-}
-
-// restore has etcdutl make an empty member, then gives it our database and our cluster ID.
-func restore(ctx context.Context, database string, staging datadir.Dir, history History, raiseTo int64) error {
-	empty, out := filepath.Join(staging.Member(), "empty.db"), datadir.Dir{Path: filepath.Join(staging.Member(), "restore")}
-	if err := Nothing(ctx, empty); err != nil {
-		return err
-	}
-	err := snapshot.NewV3(quiet).Restore(snapshot.RestoreConfig{
-		SnapshotPath: empty, SkipHashCheck: true, OutputDataDir: out.Path,
-		Name: history.Seed.Name, PeerURLs: history.Seed.URLs,
-		InitialCluster: config.FormatMembers([]bootstrap.Seat{history.Seed}), InitialClusterToken: rand.Text(),
-	})
-	if err != nil {
-		return err
-	}
-	if err := reseat(database, out.DB(), raiseTo); err != nil {
-		return err
-	}
-	if err := errors.Join(os.Remove(empty), os.Rename(database, out.DB()), os.Rename(out.Snap(), staging.Snap())); err != nil {
-		return err
-	}
-	if err := copyLog(out.WAL(), staging.WAL(), history.Cluster); err != nil {
-		return err
-	}
-	return errors.Join(os.RemoveAll(out.Path), datadir.Sync(staging.DB()), datadir.Sync(staging.Snap()), datadir.Sync(staging.Member()))
-}
-
-func copyLog(from, to string, cluster bootstrap.ID) error {
-	snapshots, err := wal.ValidSnapshotEntries(quiet, from)
-	if err != nil {
-		return err
-	}
-	old, err := wal.OpenForRead(quiet, from, &walpb.Snapshot{Index: new(uint64(0)), Term: new(uint64(0))})
-	if err != nil {
-		return err
-	}
-	metadata, state, entries, err := old.ReadAll()
-	var ids etcdserverpb.Metadata
-	// Removing the old one first saves the room of a log file.
-	if err := errors.Join(err, proto.Unmarshal(metadata, &ids), os.RemoveAll(from)); err != nil {
-		return err
-	}
-	ids.ClusterID = new(uint64(cluster))
-	if metadata, err = proto.Marshal(&ids); err != nil {
-		return err
-	}
-	log, err := wal.Create(quiet, to, metadata)
-	if err != nil {
-		return err
-	}
-	return errors.Join(log.Save(state, entries), log.SaveSnapshot(snapshots[len(snapshots)-1]), log.Close())
 }
 
 func verify(staging datadir.Dir, history History, revision int64) error {

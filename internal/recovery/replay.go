@@ -103,14 +103,3 @@ func (noCluster) Leader() types.ID         { return 0 }
 func (noCluster) CommittedIndex() uint64   { return 0 }
 func (noCluster) AppliedIndex() uint64     { return 0 }
 func (noCluster) Term() uint64             { return 0 }
-
-// clearAlarms drops alarms, since each names a member that will not exist and would block writes for ever.
-func clearAlarms(log *zap.Logger, be backend.Backend) error {
-	store := schema.NewAlarmBackend(log, be)
-	store.CreateAlarmBucket()
-	alarms, err := store.GetAllAlarms()
-	for _, alarm := range alarms {
-		store.MustDeleteAlarm(alarm)
-	}
-	return err
-}

@@ -1,39 +1,28 @@
 package recovery
 
 import (
+	"errors"
+
 	"go.etcd.io/etcd/server/v3/etcdserver/api/membership"
 	"go.etcd.io/etcd/server/v3/etcdserver/cindex"
 	"go.etcd.io/etcd/server/v3/storage/backend"
 	"go.etcd.io/etcd/server/v3/storage/mvcc"
 	"go.etcd.io/etcd/server/v3/storage/schema"
+
+	"github.com/etcd-init/etcd-init/internal/datadir"
 )
 
-// reseat makes a database that of a member which etcdutl has restored from nothing. It changes in place what
-// etcdutl would change in a copy, which takes half the room. A raiseTo of zero keeps the revision and its history.
-func reseat(path, restored string, raiseTo int64) error {
-	var members []*membership.Member
-	var index, term uint64
-	err := withBackend(restored, func(be backend.Backend) error {
-		listed, _ := schema.NewMembershipBackend(quiet, be).MustReadMembersFromBackend()
-		for _, m := range listed {
-			members = append(members, m)
-		}
-		index, term = schema.ReadConsistentIndex(be.ReadTx())
-		return nil
-	})
-	if err != nil {
-		return err
-	}
+// reseat makes a database that of a new cluster's only member. It changes in place what etcdutl would
+// change in a copy, which takes half the room. A raiseTo of zero keeps the revision and its history.
+func reseat(path string, member *membership.Member, index uint64, raiseTo int64) error {
 	return withBackend(path, func(be backend.Backend) error {
 		roll := schema.NewMembershipBackend(quiet, be)
 		roll.MustCreateBackendBuckets()
-		if err := roll.TrimMembershipFromBackend(); err != nil {
+		if err := errors.Join(roll.TrimMembershipFromBackend(), clearAlarms(be)); err != nil {
 			return err
 		}
-		for _, m := range members {
-			roll.MustSaveMemberToBackend(m)
-		}
-		cindex.UpdateConsistentIndexForce(be.BatchTx(), index, term)
+		roll.MustSaveMemberToBackend(member)
+		cindex.UpdateConsistentIndexForce(be.BatchTx(), index, datadir.RestoredTerm)
 		if raiseTo > 0 {
 			raise(be.BatchTx(), raiseTo)
 		}
@@ -47,4 +36,15 @@ func raise(tx backend.BatchTx, revision int64) {
 	defer tx.Unlock()
 	tx.UnsafePut(schema.Key, mvcc.RevToBytes(mvcc.Revision{Main: revision}, mvcc.NewRevBytes()), []byte{})
 	mvcc.UnsafeSetScheduledCompact(tx, revision)
+}
+
+// clearAlarms drops alarms, since each names a member that will not exist and would block writes for ever.
+func clearAlarms(be backend.Backend) error {
+	store := schema.NewAlarmBackend(quiet, be)
+	store.CreateAlarmBucket()
+	alarms, err := store.GetAllAlarms()
+	for _, alarm := range alarms {
+		store.MustDeleteAlarm(alarm)
+	}
+	return err
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/etcd-init/etcd-init/internal/datadir"
 )
 
-// everyRecord leaves out the member's ID, which is random.
+// everyRecord leaves out the member's ID, which is random, and the log's index, which etcdutl sets to 1.
 func everyRecord(t *testing.T, dir datadir.Dir) map[string]string {
 	_, member, err := dir.Identity()
 	lab.Must(t, err)
@@ -25,6 +25,7 @@ func everyRecord(t *testing.T, dir datadir.Dir) map[string]string {
 		records[bucket+"/"+anonymous.Replace(string(key))] = anonymous.Replace(string(value))
 		return nil
 	}))
+	delete(records, "meta/consistent_index")
 	return records
 }
 

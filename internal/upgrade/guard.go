@@ -62,7 +62,7 @@ func (g *Guard) Restart(ctx context.Context, own datadir.Contents) error {
 	if !bool(g.config.UpgradeGuard) || own.DB == nil || !agreed(own.DB.Version) || ahead(own.DB.Version, g.etcd.Version) <= 0 {
 		return nil
 	}
-	if own.SoleVoter() && own.DB.Applied < firstAgreedVersion {
+	if own.SoleVoter() && own.DB.Applied < own.RestoredAt+firstAgreedVersion {
 		return nil // a restore that was cut off: the version is the backup's, and etcd has yet to replace it
 	}
 	var others []running
@@ -85,8 +85,8 @@ func (g *Guard) Restart(ctx context.Context, own datadir.Contents) error {
 	return err
 }
 
-// A new history's first entries are its member, its election and its address. Only then is a version recorded.
-const firstAgreedVersion = 4
+// A restored history's first entries are its election and its address. Only then is a version recorded.
+const firstAgreedVersion = 3
 
 // Join judges an entry into a live cluster, before its member list is touched.
 func (g *Guard) Join(ctx context.Context, cluster bootstrap.ID, members []bootstrap.Member) error {

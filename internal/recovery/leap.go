@@ -2,10 +2,10 @@ package recovery
 
 import "time"
 
-// Where writes may be missing, the new revision must lie beyond every one that
-// a client has seen, also when one backup is restored twice. So it comes from a
-// clock that runs faster than any etcd writes. It stays below 10^14 until 2056,
-// which Lua and JavaScript clients print and compare exactly.
+// A new history's raft index, and its revision where writes may be missing, must lie beyond
+// every one that a client has seen, also when one backup is restored twice. So they come from
+// a clock that runs faster than any etcd writes. It stays below 10^14 until 2056, which Lua
+// and JavaScript clients print and compare exactly.
 const (
 	revisionsPerSecond = 100_000
 	leastLeap          = 1_000_000
@@ -14,7 +14,7 @@ const (
 
 var revisionEpoch = time.Date(2025, time.January, 1, 0, 0, 0, 0, time.UTC)
 
-func revisionAfterLoss(reached int64, now time.Time) int64 {
+func leap(reached int64, now time.Time) int64 {
 	clock := now.Sub(revisionEpoch).Milliseconds() * (revisionsPerSecond / 1000)
 	if clock <= reached {
 		return reached + leapWithoutClock
