@@ -64,10 +64,29 @@ func (c *Changer) AddLearner(ctx context.Context, route Route, urls []string) (i
 
 // Promote makes a learner a voter. One that votes already is no error.
 func (c *Changer) Promote(ctx context.Context, route Route, id bootstrap.ID) error {
+	route, err := c.toLeader(ctx, route)
+	if err != nil {
+		return err
+	}
 	return c.do(ctx, route, func(ctx context.Context) error {
 		_, err := c.client.MemberPromote(ctx, uint64(id))
 		return ignore(err, rpctypes.ErrMemberNotLearner)
 	})
+}
+
+// toLeader narrows a route to the leader, if that answers. A follower passes a promotion
+// on without the caller's certificate, and repeats most refusals until the request times out.
+func (c *Changer) toLeader(ctx context.Context, route Route) (Route, error) {
+	status, err := c.connect(ctx, route)
+	i := slices.IndexFunc(route.Via, func(m bootstrap.Member) bool { return uint64(m.ID) == status.GetLeader() })
+	if err != nil || i < 0 || route.Via[i].ID == c.through {
+		return route, err
+	}
+	direct := Route{Cluster: route.Cluster, Via: route.Via[i : i+1]}
+	if _, err := c.connect(ctx, direct); err == nil {
+		route = direct
+	}
+	return route, nil
 }
 
 // Update records new peer URLs for a voter.

@@ -7,53 +7,98 @@ import (
 	"time"
 
 	"go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"google.golang.org/grpc"
 
 	"github.com/etcd-init/etcd-init/internal/bootstrap"
 	"github.com/etcd-init/etcd-init/internal/config"
 )
 
-// droppingVoter answers a change only if the caller would wait longer than patience.
-type droppingVoter struct {
+// voter is the client port of a member of cluster 1.
+type voter struct {
 	etcdserverpb.UnimplementedClusterServer
 	etcdserverpb.UnimplementedMaintenanceServer
+	id, leader uint64
+	// It adds a member only if the caller would wait longer than patience.
 	patience time.Duration
+	// forwards means that the leader accepts the promotions that it passes on.
+	forwards bool
 }
 
-func (*droppingVoter) Status(context.Context, *etcdserverpb.StatusRequest) (*etcdserverpb.StatusResponse, error) {
-	return &etcdserverpb.StatusResponse{Header: &etcdserverpb.ResponseHeader{ClusterId: 1}}, nil
+func (v *voter) Status(context.Context, *etcdserverpb.StatusRequest) (*etcdserverpb.StatusResponse, error) {
+	return &etcdserverpb.StatusResponse{Header: &etcdserverpb.ResponseHeader{ClusterId: 1, MemberId: v.id}, Leader: v.leader}, nil
 }
 
-func (v *droppingVoter) MemberAdd(ctx context.Context, _ *etcdserverpb.MemberAddRequest) (*etcdserverpb.MemberAddResponse, error) {
+func (v *voter) MemberAdd(ctx context.Context, _ *etcdserverpb.MemberAddRequest) (*etcdserverpb.MemberAddResponse, error) {
 	if deadline, _ := ctx.Deadline(); time.Until(deadline) <= v.patience {
 		<-ctx.Done()
-		return nil, ctx.Err()
+		return nil, rpctypes.ErrGRPCTimeout
 	}
 	return &etcdserverpb.MemberAddResponse{Member: &etcdserverpb.Member{ID: 7}}, nil
 }
 
-func TestADroppedChangeIsGivenUpEarlyAndASlowOneGetsLonger(t *testing.T) {
-	c, err := config.Load(config.Env{"ETCD_DATA_DIR": t.TempDir()}, nil)
-	if err != nil {
-		t.Fatal(err)
+func (v *voter) MemberPromote(context.Context, *etcdserverpb.MemberPromoteRequest) (*etcdserverpb.MemberPromoteResponse, error) {
+	if v.id != v.leader && !v.forwards {
+		return nil, rpctypes.ErrGRPCTimeout
 	}
+	return &etcdserverpb.MemberPromoteResponse{}, nil
+}
+
+func serve(t *testing.T, v *voter) bootstrap.Member {
+	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
-	server, voter := grpc.NewServer(), &droppingVoter{patience: c.Patience}
-	etcdserverpb.RegisterClusterServer(server, voter)
-	etcdserverpb.RegisterMaintenanceServer(server, voter)
+	server := grpc.NewServer()
+	etcdserverpb.RegisterClusterServer(server, v)
+	etcdserverpb.RegisterMaintenanceServer(server, v)
 	go func() { _ = server.Serve(listener) }()
-	defer server.Stop()
+	t.Cleanup(server.Stop)
+	urls := []string{"http://" + listener.Addr().String()}
+	return bootstrap.Member{ID: bootstrap.ID(v.id), PeerURLs: urls, ClientURLs: urls}
+}
 
-	changer, urls := NewChanger(c), []string{"http://" + listener.Addr().String()}
-	defer changer.Close()
-	route := Route{Cluster: 1, Via: []bootstrap.Member{{ID: 1, PeerURLs: urls, ClientURLs: urls}}}
+func newChanger(t *testing.T) *Changer {
+	t.Helper()
+	c, err := config.Load(config.Env{"ETCD_DATA_DIR": t.TempDir()}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	changer := NewChanger(c)
+	t.Cleanup(changer.Close)
+	return changer
+}
+
+func TestADroppedChangeIsGivenUpEarlyAndASlowOneGetsLonger(t *testing.T) {
+	changer := newChanger(t)
+	only := serve(t, &voter{id: 1, leader: 1, patience: changer.config.Patience})
+	route, urls := Route{Cluster: 1, Via: []bootstrap.Member{only}}, only.PeerURLs
 	if _, err := changer.AddLearner(t.Context(), route, urls); !TimedOut(err) {
 		t.Fatalf("the first try returned %v", err)
 	}
 	if id, err := changer.AddLearner(t.Context(), route, urls); id != 7 {
 		t.Fatalf("the second try returned %s, %v", id, err)
+	}
+}
+
+func TestAPromotionGoesToTheLeader(t *testing.T) {
+	route := Route{Cluster: 1, Via: []bootstrap.Member{serve(t, &voter{id: 1, leader: 2}), serve(t, &voter{id: 2, leader: 2})}}
+	if err := newChanger(t).Promote(t.Context(), route, 7); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestAPromotionGoesThroughAFollowerIfTheLeaderIsOutOfReach(t *testing.T) {
+	route := Route{Cluster: 1, Via: []bootstrap.Member{serve(t, &voter{id: 1, leader: 2, forwards: true}), {ID: 2}}}
+	if err := newChanger(t).Promote(t.Context(), route, 7); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestATimeoutThatEtcdReportsIsATimeout(t *testing.T) {
+	route := Route{Cluster: 1, Via: []bootstrap.Member{serve(t, &voter{id: 1, leader: 2})}}
+	if err := newChanger(t).Promote(t.Context(), route, 7); !TimedOut(err) {
+		t.Fatalf("got %v", err)
 	}
 }

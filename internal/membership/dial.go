@@ -161,6 +161,8 @@ func IsAuthError(err error) bool {
 }
 
 // TimedOut reports whether etcd took the request and did not answer, as it does without a quorum.
+// etcd is told the deadline, and may be the first to notice it.
 func TimedOut(err error) bool {
-	return errors.Is(err, context.DeadlineExceeded) || status.Code(err) == codes.DeadlineExceeded
+	return errors.Is(err, context.DeadlineExceeded) || status.Code(err) == codes.DeadlineExceeded || errors.Is(err, rpctypes.ErrTimeout) ||
+		errors.Is(err, rpctypes.ErrTimeoutDueToLeaderFail) || errors.Is(err, rpctypes.ErrTimeoutDueToConnectionLost)
 }
