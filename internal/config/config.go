@@ -33,6 +33,9 @@ type Config struct {
 	StatefulSet *StatefulSet
 	Dir         datadir.Dir
 
+	// ListenHTTPURLs are where etcd serves /metrics to clients: its client port, unless that is only for gRPC.
+	ListenHTTPURLs []string
+
 	ListenPeerURLs, ListenClientURLs, ClientURLs []string
 	PeerTLS, ClientTLS                           TLS
 	RootPassword                                 Secret
@@ -94,13 +97,19 @@ func (c *Config) loadURLs() error {
 	if c.ListenClientURLs, err = o.urls("listen-client-urls", defaultClientURL); err != nil {
 		return err
 	}
+	if c.ListenHTTPURLs, err = o.urls("listen-client-http-urls", ""); err != nil {
+		return err
+	}
+	if len(c.ListenHTTPURLs) == 0 {
+		c.ListenHTTPURLs = c.ListenClientURLs
+	}
 	if c.ClientURLs, err = o.urls("advertise-client-urls", defaultClientURL); err != nil {
 		return err
 	}
 	switch {
 	case len(c.ListenClientURLs) == 0:
 		return Invalid(o.Label("listen-client-urls"), "it needs an http or https URL, through which members are added and probed")
-	case o.Get("listen-client-urls") != "" && o.Get("advertise-client-urls") == "":
+	case !o.InFile() && o.Get("listen-client-urls") != "" && o.Get("advertise-client-urls") == "":
 		return Invalid(o.Label("advertise-client-urls"), "etcd needs it when %s is set", o.Label("listen-client-urls"))
 	}
 	return nil

@@ -59,6 +59,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		{env: Env{"ETCD_INITIAL_CLUSTER": "a=http://user:hunter2@a:1"}, says: `"...@a:1" has a user name`},
 		{env: Env{"ETCD_INITIAL_ADVERTISE_PEER_URLS": "http://b.test:2380"}, says: "compare ETCD_INITIAL_ADVERTISE_PEER_URLS"},
 		{env: Env{"ETCD_LISTEN_PEER_URLS": "http://a.test:2380"}, says: "ETCD_LISTEN_PEER_URLS: etcd listens only on an IP"},
+		{env: Env{"ETCD_LISTEN_PEER_URLS": "http://:2380"}, says: "ETCD_LISTEN_PEER_URLS: etcd listens only on an IP"},
 		{env: Env{"ETCD_LISTEN_PEER_URLS": "https://0.0.0.0:2380"}, says: "ETCD_PEER_CERT_FILE: listening on https needs it"},
 		{env: Env{"ETCD_LISTEN_CLIENT_URLS": "http://0.0.0.0:2379"}, says: "ETCD_ADVERTISE_CLIENT_URLS: etcd needs it"},
 		{env: Env{"ETCD_QUOTA_BACKEND_BYTES": "lots"}, says: `ETCD_QUOTA_BACKEND_BYTES: "lots" is not a size`},
@@ -153,6 +154,46 @@ func TestConfigFileReplacesFlagsAndVariables(t *testing.T) {
 	for _, want := range []string{`"unknown-key":[1,2]`, `"max-request-bytes":10000000`, `"snapshot-count":12345678901`, `"auto-tls":true`, `"initial-cluster-token":"t"`} {
 		if !strings.Contains(string(launch.File), want) {
 			t.Errorf("the file lacks %s: %s", want, launch.File)
+		}
+	}
+}
+
+func TestConfigFileKeysIgnoreCase(t *testing.T) {
+	c := load(t, Env{"ETCD_CONFIG_FILE": file(t, "Data-Dir: /from/file\nPeer-Transport-Security: {Auto-TLS: true}\n")})
+	if c.Dir.Path != "/from/file" || !c.PeerTLS.Auto {
+		t.Errorf("the data is in %s, and the peer port has %+v", c.Dir.Path, c.PeerTLS)
+	}
+	for content, says := range map[string]string{"Force-New-Cluster: true": "etcd-init recover", "data-dir: /a\nDATA-DIR: /b": "data-dir twice"} {
+		if _, err := Load(Env{"ETCD_CONFIG_FILE": file(t, content)}, nil); err == nil || !strings.Contains(err.Error(), says) {
+			t.Errorf("%q: got %v, want %q", content, err, says)
+		}
+	}
+}
+
+func TestConfigFileNeedsNoAdvertisedClientURL(t *testing.T) {
+	c := load(t, Env{"ETCD_CONFIG_FILE": file(t, "listen-client-urls: http://0.0.0.0:2379")})
+	if !slices.Equal(c.ClientURLs, []string{defaultClientURL}) {
+		t.Fatalf("it advertises %v", c.ClientURLs)
+	}
+}
+
+func TestClientPortRestrictionsGoByEtcdsNames(t *testing.T) {
+	got := load(t, base(Env{"ETCD_CLIENT_CRL_FILE": "/crl", "ETCD_CLIENT_CERT_ALLOWED_HOSTNAME": "x,y"})).ClientTLS
+	if got.CRLFile != "/crl" || !slices.Equal(got.AllowedHostnames, []string{"x", "y"}) {
+		t.Errorf("from variables: %+v", got)
+	}
+	got = load(t, Env{"ETCD_CONFIG_FILE": file(t, "client-transport-security: {allowed-cn: [x], allowed-hostname: [z]}")}).ClientTLS
+	if !slices.Equal(got.AllowedCNs, []string{"x"}) || !slices.Equal(got.AllowedHostnames, []string{"z"}) {
+		t.Errorf("from a file: %+v", got)
+	}
+}
+
+func TestEtcdIsKeptFromReplacingTheDefaultPeerURL(t *testing.T) {
+	for advertised, want := range map[string]string{"": "http://[::ffff:0.0.0.0]:2380", "http://a.test:2380": "http://0.0.0.0:2380"} {
+		c := load(t, Env{"ETCD_NAME": "a", "ETCD_LISTEN_PEER_URLS": "http://0.0.0.0:2380", "ETCD_INITIAL_ADVERTISE_PEER_URLS": advertised})
+		launch, err := c.Launch(Start{Members: c.Members, Token: "t"})
+		if got := launch.Env["ETCD_LISTEN_PEER_URLS"]; err != nil || got != want {
+			t.Errorf("advertising %q, etcd listens on %s (%v)", advertised, got, err)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -20,6 +21,22 @@ type configFile struct {
 
 type section map[string]json.RawMessage
 
+// foldCase puts the keys in lower case, since etcd reads them in any.
+func (s section) foldCase() error {
+	for _, key := range slices.Sorted(maps.Keys(s)) {
+		lower := strings.ToLower(key)
+		if lower == key {
+			continue
+		}
+		if _, twice := s[lower]; twice {
+			return fmt.Errorf("it sets %s twice", lower)
+		}
+		s[lower] = s[key]
+		delete(s, key)
+	}
+	return nil
+}
+
 const (
 	clientSection = "client-transport-security"
 	peerSection   = "peer-transport-security"
@@ -36,6 +53,8 @@ func locate(option string) (sectionName, key string) {
 	switch {
 	case isPeer && (rest == "cert-allowed-cn" || rest == "cert-allowed-hostname"):
 		return peerSection, strings.TrimPrefix(rest, "cert-")
+	case option == "client-cert-allowed-cn" || option == "client-cert-allowed-hostname":
+		return clientSection, strings.TrimPrefix(option, "client-cert-")
 	case isPeer && slices.Contains(tlsKeys, rest):
 		return peerSection, rest
 	case slices.Contains(tlsKeys, option):
@@ -69,11 +88,17 @@ func readConfigFile(setting, path, overlay string) (*configFile, error) {
 	if len(top) == 0 {
 		return nil, Invalid(setting, "%s sets nothing, and etcd would ignore every flag and variable because of it", path)
 	}
+	if err := top.foldCase(); err != nil {
+		return nil, Invalid(path, "%v", err)
+	}
 	file := &configFile{path: path, sections: map[string]section{"": top}}
 	for _, name := range []string{clientSection, peerSection} {
 		var nested section
 		if raw, present := top[name]; present && json.Unmarshal(raw, &nested) != nil {
 			return nil, Invalid(name+" in "+path, "it is not a mapping")
+		}
+		if err := nested.foldCase(); err != nil {
+			return nil, Invalid(name+" in "+path, "%v", err)
 		}
 		file.sections[name] = nested
 		delete(top, name)

@@ -32,6 +32,10 @@ func (c *Config) Launch(start Start) (Launch, error) {
 	o.set("name", c.Self.Name)
 	o.set("data-dir", c.Dir.Path)
 	o.set("initial-advertise-peer-urls", strings.Join(c.Self.URLs, ","))
+	if listen := o.Get("listen-peer-urls"); listen != "" && slices.Equal(c.Self.URLs, []string{defaultPeerURL}) {
+		// Beside 0.0.0.0, etcd swaps its default URL for the host's address, and exits because the member list lacks that.
+		o.set("listen-peer-urls", strings.ReplaceAll(listen, "//0.0.0.0:", "//[::ffff:0.0.0.0]:"))
+	}
 	o.set("initial-cluster", FormatMembers(start.Members))
 	// With "existing", an etcd whose data has vanished since we looked cannot found a cluster.
 	o.set("initial-cluster-state", "existing")

@@ -63,7 +63,7 @@ func (o *Options) urls(option, fallback string) ([]string, error) {
 	return network, nil
 }
 
-func isBindable(host string) bool { return host == "" || host == "localhost" || isIP(host) }
+func isBindable(host string) bool { return host == "localhost" || net.ParseIP(host) != nil }
 
 func isIP(host string) bool {
 	_, err := netip.ParseAddr(host)
@@ -173,7 +173,7 @@ func Local(listen string) string {
 		return listen
 	}
 	// Go listens on both families for either unspecified address, and localhost needs no DNS.
-	if ip, err := netip.ParseAddr(u.Hostname()); u.Hostname() == "" || err == nil && ip.IsUnspecified() {
+	if ip, err := netip.ParseAddr(u.Hostname()); err == nil && ip.IsUnspecified() {
 		u.Host = net.JoinHostPort("localhost", u.Port())
 	}
 	return u.String()

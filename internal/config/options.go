@@ -89,6 +89,9 @@ func (o *Options) Get(option string) string {
 	return Tidy(o.env[VariableOf(option)])
 }
 
+// InFile reports whether the options come from a config file, where some of etcd's defaults differ.
+func (o *Options) InFile() bool { return o.file != nil }
+
 // Label names an option the way the user set it, or would.
 func (o *Options) Label(option string) string {
 	switch {

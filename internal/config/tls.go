@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"os"
@@ -23,12 +24,13 @@ type TLS struct {
 func (t TLS) Mutual() bool { return !t.Auto && (t.CertAuth || t.CAFile != "") }
 
 func (o *Options) tls(prefix string) TLS {
+	port := cmp.Or(prefix, "client-")
 	t := TLS{
 		CertFile: o.Get(prefix + "cert-file"), KeyFile: o.Get(prefix + "key-file"),
 		ClientCertFile: o.Get(prefix + "client-cert-file"), ClientKeyFile: o.Get(prefix + "client-key-file"),
-		CAFile: o.Get(prefix + "trusted-ca-file"), CRLFile: o.Get(prefix + "crl-file"),
+		CAFile: o.Get(prefix + "trusted-ca-file"), CRLFile: o.Get(port + "crl-file"),
 		CertAuth:   o.Get(prefix+"client-cert-auth") == "true",
-		AllowedCNs: splitList(o.Get(prefix + "cert-allowed-cn")), AllowedHostnames: splitList(o.Get(prefix + "cert-allowed-hostname")),
+		AllowedCNs: splitList(o.Get(port + "cert-allowed-cn")), AllowedHostnames: splitList(o.Get(port + "cert-allowed-hostname")),
 	}
 	t.Auto = o.Get(prefix+"auto-tls") == "true" && t.CertFile == "" && t.KeyFile == ""
 	return t

@@ -17,7 +17,7 @@ func (a *ListenAddress) EnvDecode(value string) error {
 		return nil
 	}
 	host, port, err := net.SplitHostPort(value)
-	if number, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil || number == 0 || !isBindable(host) {
+	if number, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil || number == 0 || host != "" && host != "localhost" && !isIP(host) {
 		return fmt.Errorf("%q is not an address and a port, such as :2382 or 127.0.0.1:2382", value)
 	}
 	*a = ListenAddress(value)
