@@ -43,19 +43,23 @@ type Samples struct {
 
 // Sample reads a member's metrics afresh.
 func (s Source) Sample(ctx context.Context, m *Member) (*Samples, error) {
-	samples, err := scrape(ctx, s.Config, m.endpoints[0], m.Self)
+	endpoint := m.endpoints[0]
+	if m.Self {
+		endpoint = config.Local(s.Config.ListenHTTPURLs[0])
+	}
+	samples, err := scrape(ctx, s.Config, endpoint, m.Self)
 	if err != nil {
 		return nil, err
 	}
 	if samples.serverID() == 0 {
-		return nil, fmt.Errorf("%s is not an etcd", m.endpoints[0])
+		return nil, fmt.Errorf("%s is not an etcd", endpoint)
 	}
 	return samples, m.checkIdentity(samples.serverID())
 }
 
 // SampleOwn reads the metrics of this member's etcd, and asks nobody else.
 func SampleOwn(ctx context.Context, c *config.Config) (*Samples, error) {
-	return scrape(ctx, c, config.Local(c.ListenClientURLs[0]), true)
+	return scrape(ctx, c, config.Local(c.ListenHTTPURLs[0]), true)
 }
 
 func scrape(ctx context.Context, c *config.Config, endpoint string, local bool) (*Samples, error) {
