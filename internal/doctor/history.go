@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/etcd-init/etcd-init/internal/maintain"
 	"github.com/etcd-init/etcd-init/internal/status"
 )
 
@@ -49,9 +48,9 @@ func (e *exam) checkHistory() {
 				h.Revisions, duration(h.Seconds)),
 			"keep history by time (--auto-compaction-mode=periodic --auto-compaction-retention=1h), and look for a client that compacts or rewrites keys in a loop")
 	}
-	if h.Compacted == 0 && (e.config == nil && h.Revisions >= longHistory || e.config != nil && !maintain.RetentionOf(e.config).IsSet()) {
+	if h.Compacted == 0 && (e.config == nil && h.Revisions >= longHistory || e.config != nil && !e.config.Retention(m.Version).IsSet()) {
 		e.find(Warning, "no-compaction", "", fmt.Sprintf("all %d revisions are kept, so the database grows until it reaches its quota", h.Revisions),
-			"set --auto-compaction-retention=1h, unless a client such as kube-apiserver is going to compact")
+			"set --auto-compaction-mode=periodic --auto-compaction-retention=1h, unless a client such as kube-apiserver is going to compact")
 	}
 }
 

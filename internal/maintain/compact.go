@@ -4,42 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"time"
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
-	"github.com/etcd-init/etcd-init/internal/config"
 	"github.com/etcd-init/etcd-init/internal/status"
 )
-
-// Retention is how much history etcd is told to keep. At most one field is set.
-type Retention struct {
-	Revisions int64
-	Period    time.Duration
-}
-
-// RetentionOf reads the settings as etcd does, where a bare number is hours unless the mode says revisions.
-func RetentionOf(c *config.Config) Retention {
-	text := c.Etcd.Get("auto-compaction-retention")
-	n, err := strconv.ParseInt(text, 10, 64)
-	byRevision := c.Etcd.Get("auto-compaction-mode") == "revision"
-	switch {
-	case err == nil && byRevision:
-		return Retention{Revisions: n}
-	case err == nil:
-		return Retention{Period: time.Duration(n) * time.Hour}
-	}
-	period, _ := time.ParseDuration(text)
-	if byRevision {
-		return Retention{Revisions: int64(period)}
-	}
-	return Retention{Period: period}
-}
-
-// IsSet reports whether etcd compacts by itself.
-func (r Retention) IsSet() bool { return r.Revisions > 0 || r.Period > 0 }
 
 // longWork bounds a compaction or a defragmentation.
 const longWork = 30 * time.Minute
@@ -47,7 +18,7 @@ const longWork = 30 * time.Minute
 // compact reports whether it discarded any history, or would.
 func (s *Session) compact(ctx context.Context, c *status.Cluster) (bool, error) {
 	members := c.Select((*status.Member).Reachable)
-	retention, target := RetentionOf(s.source.Config), members[0].Revision
+	retention, target := s.source.Config.Retention(members[0].Version), members[0].Revision
 	skip := func(why string) (bool, error) {
 		s.note(Step{Action: "compact", Detail: "no history is discarded: " + why})
 		return false, nil
