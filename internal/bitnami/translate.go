@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/etcd-init/etcd-init/internal/bootstrap"
 	"github.com/etcd-init/etcd-init/internal/config"
 )
 
@@ -32,6 +33,8 @@ type Translation struct {
 	pods            pods
 	ordinal         int
 	passwordMissing bool
+	// volume is empty until it has been read.
+	volume bootstrap.VolumeState
 }
 
 func (i Image) begin(env config.Env) *Translation {

@@ -14,23 +14,44 @@ import (
 	"github.com/etcd-init/etcd-init/internal/logging"
 )
 
-const lookupTime = 20 * time.Second
+const (
+	lookupTime = 20 * time.Second
+	// Good data waits no longer than this for DNS.
+	quickLookupTime = 100 * time.Millisecond
+)
 
 // Lookup resolves a host name.
 type Lookup func(ctx context.Context, host string) ([]string, error)
 
+// intact may read the whole volume, so it does that again only if it could not tell.
 func (t *Translation) intact() bool {
-	dir := datadir.Dir{Path: t.option("data-dir"), WALPath: t.option("wal-dir")}
-	return dir.Inspect(datadir.Options{}).State == bootstrap.Intact
+	if t.volume == "" || t.volume == bootstrap.Unavailable {
+		t.volume = datadir.Dir{Path: t.option("data-dir"), WALPath: t.option("wal-dir")}.Inspect(datadir.Options{}).State
+	}
+	return t.volume == bootstrap.Intact
 }
 
 // AddUnlistedPods keeps a member without good data from beginning a cluster beside pods that `kubectl scale`
 // has added beyond its list. DNS can only lengthen the list, and only "no such host" ends the search.
 func (t *Translation) AddUnlistedPods(ctx context.Context, lookup Lookup) error {
-	if t.pods.stem == "" || t.overlay != nil || t.intact() {
+	if t.pods.stem == "" || t.overlay != nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, lookupTime)
+	listed := split(t.option("initial-cluster"))
+	// With no pod to add, the state of the volume does not matter, and only the entrypoint reads it.
+	if all, err := t.withUnlisted(ctx, lookup, quickLookupTime); err == nil && len(all) == len(listed) || t.intact() {
+		return nil
+	}
+	all, err := t.withUnlisted(ctx, lookup, lookupTime)
+	if len(all) > len(listed) {
+		t.setOption("initial-cluster", strings.Join(all, ","))
+	}
+	return err
+}
+
+// withUnlisted is the member list with the pods that DNS has shown, also when it then fails.
+func (t *Translation) withUnlisted(ctx context.Context, lookup Lookup, limit time.Duration) ([]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	// A full name is asked for as it is, since the servers of other search domains may never answer.
 	root := ""
@@ -44,12 +65,11 @@ func (t *Translation) AddUnlistedPods(ctx context.Context, lookup Lookup) error 
 			missing++
 			continue
 		} else if err != nil {
-			return fmt.Errorf("DNS cannot tell whether there is a pod %s, which may hold the cluster's data: %w", t.pods.name(ordinal), err)
+			return entries, fmt.Errorf("DNS cannot tell whether there is a pod %s, which may hold the cluster's data: %w", t.pods.name(ordinal), err)
 		}
 		entries, missing = t.pods.extend(entries, ordinal), 0
-		t.setOption("initial-cluster", strings.Join(entries, ","))
 	}
-	return nil
+	return entries, nil
 }
 
 // AwaitUnlistedPods repeats AddUnlistedPods until DNS answers.

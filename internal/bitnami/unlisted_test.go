@@ -39,6 +39,26 @@ func TestAMemberWithoutGoodDataLooksForUnlistedPods(t *testing.T) {
 	}
 }
 
+func TestTheVolumeIsReadOnlyIfThereMayBeUnlistedPods(t *testing.T) {
+	for name, test := range map[string]struct {
+		lookup Lookup
+		read   bool
+	}{
+		"no other pod": {resolving(&net.DNSError{IsNotFound: true}, "my-etcd-2"), false},
+		"another pod":  {resolving(&net.DNSError{IsNotFound: true}, "my-etcd-2", "my-etcd-3"), true},
+		"no answer":    {resolving(&net.DNSError{IsTimeout: true}), true},
+	} {
+		translation, _, err := start(imageWith(t, nil), pod)
+		if err != nil {
+			t.Fatal(err)
+		}
+		err = translation.AddUnlistedPods(t.Context(), test.lookup)
+		if read := translation.volume != ""; read != test.read {
+			t.Errorf("%s: the volume is known as %q (%v)", name, translation.volume, err)
+		}
+	}
+}
+
 func TestADataDirectoryFlagIsToldOfTheWayOut(t *testing.T) {
 	translation, _, err := start(imageWith(t, nil), "")
 	if err == nil {
