@@ -36,6 +36,12 @@ type Client struct {
 	dataDir   string
 }
 
+type metadata struct {
+	Name              string     `json:"name"`
+	UID               string     `json:"uid"`
+	DeletionTimestamp *time.Time `json:"deletionTimestamp"`
+}
+
 // Enabled reports whether the settings ask for the Kubernetes API.
 func Enabled(c *config.Config) bool { return c.StatefulSet != nil && bool(c.KubeAPI) }
 
@@ -49,12 +55,16 @@ func New(c *config.Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	return connect(settings, strings.TrimSpace(string(namespace)), c)
+}
+
+func connect(settings *rest.Config, namespace string, c *config.Config) (*Client, error) {
 	scheme := runtime.NewScheme()
 	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})
 	settings.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
 	settings.UserAgent, settings.WarningHandler, settings.QPS = "etcd-init", rest.NoWarnings{}, -1
 	client, err := rest.UnversionedRESTClientFor(settings)
-	return &Client{rest: client, namespace: strings.TrimSpace(string(namespace)), set: c.StatefulSet, dataDir: c.Dir.Path}, err
+	return &Client{rest: client, namespace: namespace, set: c.StatefulSet, dataDir: c.Dir.Path}, err
 }
 
 func (c *Client) request(verb, group, resource string) *rest.Request {

@@ -1,0 +1,50 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+)
+
+type pod struct {
+	Metadata metadata `json:"metadata"`
+	Spec     struct {
+		NodeName string `json:"nodeName"`
+	} `json:"spec"`
+	Status struct {
+		Conditions []struct {
+			Type    string `json:"type"`
+			Status  string `json:"status"`
+			Message string `json:"message"`
+		} `json:"conditions"`
+	} `json:"status"`
+}
+
+func (c *Client) pod(ctx context.Context, name string) (pod, error) {
+	return fetch[pod](ctx, c.request(http.MethodGet, "/api/v1", "pods").Name(name))
+}
+
+// absence is empty for a pod that Kubernetes has no explanation for.
+func (p pod) absence(namespace, claimTemplate string) string {
+	name := p.Metadata.Name
+	release := fmt.Sprintf("`kubectl -n %s delete pod %s --force`", namespace, name)
+	if claimTemplate != "" {
+		release = fmt.Sprintf("`kubectl -n %s delete pvc %s-%s --wait=false`, which gives up that copy of the data, then %s", namespace, claimTemplate, name, release)
+	}
+	if end := p.Metadata.DeletionTimestamp; end != nil && time.Since(*end) > 0 {
+		return fmt.Sprintf("its pod is stuck terminating on node %s; if that node is gone for good, run %s", p.Spec.NodeName, release)
+	}
+	for _, condition := range p.Status.Conditions {
+		if condition.Type != "PodScheduled" || condition.Status != "False" {
+			continue
+		}
+		why, _, _ := strings.Cut(condition.Message, " preemption:")
+		if lower := strings.ToLower(why); strings.Contains(lower, "volume") && strings.Contains(lower, "node affinity") {
+			return "its volume is tied to a node that cannot take its pod; uncordon that node, or if it is gone for good run " + release
+		}
+		return "its pod cannot be scheduled: " + why
+	}
+	return ""
+}
