@@ -1,6 +1,10 @@
 package kube
 
-import "context"
+import (
+	"context"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+)
 
 // Census is what Kubernetes knows about the members.
 type Census struct {
@@ -28,8 +32,12 @@ func (c *Client) Census(ctx context.Context, silent []int) (Census, error) {
 	}
 	// Without claims, a pod that is being scaled away holds the only sign of its data.
 	for ordinal := census.Replicas; template == "" && ordinal < census.Replicas+2; ordinal++ {
-		if _, err := c.pod(ctx, c.set.Seat(ordinal).Name); err == nil {
+		switch _, err := c.pod(ctx, c.set.Seat(ordinal).Name); {
+		case err == nil:
 			census.Leftover = append(census.Leftover, ordinal)
+		case apierrors.IsNotFound(err), apierrors.IsForbidden(err): // A Role may name only the pods that it expects.
+		default:
+			return Census{}, err
 		}
 	}
 	for _, ordinal := range silent {

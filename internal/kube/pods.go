@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 	"time"
 )
@@ -26,6 +27,11 @@ func (c *Client) pod(ctx context.Context, name string) (pod, error) {
 	return fetch[pod](ctx, c.request(http.MethodGet, "/api/v1", "pods").Name(name))
 }
 
+// strandedVolume matches each scheduler's words for a volume that is tied to a node. The last two are from
+// the versions, starting with 1.27, that consider only a local volume's own node.
+var strandedVolume = regexp.MustCompile(
+	`volume node affinity conflict|PersistentVolume's node affinity|nodeinfo not found|satisfy plugin\(s\) \[VolumeBinding\]`)
+
 // absence is empty for a pod that Kubernetes has no explanation for.
 func (p pod) absence(namespace, claimTemplate string) string {
 	name := p.Metadata.Name
@@ -41,7 +47,7 @@ func (p pod) absence(namespace, claimTemplate string) string {
 			continue
 		}
 		why, _, _ := strings.Cut(condition.Message, " preemption:")
-		if lower := strings.ToLower(why); strings.Contains(lower, "volume") && strings.Contains(lower, "node affinity") {
+		if strandedVolume.MatchString(why) {
 			return "its volume is tied to a node that cannot take its pod; uncordon that node, or if it is gone for good run " + release
 		}
 		return "its pod cannot be scheduled: " + why
