@@ -126,21 +126,6 @@ func s3Settings(server s3test.Server) Settings {
 	}
 }
 
-// onEachStore runs test on a directory and on S3. Each call of fresh gives an empty place.
-func onEachStore(t *testing.T, test func(t *testing.T, fresh func() Settings)) {
-	t.Run("file", func(t *testing.T) {
-		test(t, func() Settings { return fileSettings(t) })
-	})
-	t.Run("s3", func(t *testing.T) {
-		s := s3Settings(s3test.Start(t))
-		test(t, func() Settings {
-			fresh := s
-			fresh.URL += "/" + newName(time.Now())
-			return fresh
-		})
-	})
-}
-
 // interceptor stands between the client and an S3 server, which next reaches.
 type interceptor func(w http.ResponseWriter, r *http.Request, next http.Handler)
 

@@ -15,91 +15,89 @@ import (
 
 var noon = time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
 
-func TestRepository(t *testing.T) {
-	onEachStore(t, func(t *testing.T, fresh func() Settings) {
-		for name, keys := range map[string]Keys{"plain": {}, "encrypted": newKeys()} {
-			t.Run(name+" backup comes back as it was saved", func(t *testing.T) {
-				s := fresh()
-				s.Keys = keys
-				r, snapshot := must(Open(s)), paddedSnapshot(partSize)
-				header := Header{Cluster: "prod", ClusterID: 1<<64 - 1, Member: "etcd-0", Revision: 7, EtcdVersion: "3.6.0", Taken: noon, RestoreFrom: "/old.db"}
-				saved, err := r.Save(t.Context(), bytes.NewReader(snapshot), header)
-				check(t, err)
-				if saved.Header != header || saved.Encrypted != (name == "encrypted") || saved.SnapshotSize != int64(len(snapshot)) {
-					t.Errorf("saved %+v", saved)
-				}
-				newest, _, err := r.Newest(t.Context())
-				check(t, err)
-				for _, got := range []Info{newest, wantListed(t, r, saved)[0], wantFetch(t, r, saved.Name, snapshot)} {
-					if got != saved {
-						t.Errorf("got %+v\nwant %+v", got, saved)
-					}
-				}
-
-				body, size, err := OpenObject(t.Context(), saved.Location, s.S3)
-				check(t, err)
-				contents, err := Unpack(io.Discard, body, keys)
-				check(t, err)
-				check(t, body.Close())
-				if size != saved.Size || contents.Size != size || contents.SnapshotSize != saved.SnapshotSize {
-					t.Errorf("the object has %d bytes and holds %+v", size, contents)
-				}
-				_, _, err = OpenObject(t.Context(), saved.Location+".absent", s.S3)
-				wantError(t, err, ErrNotFound)
-			})
-		}
-
-		t.Run("clusters under one prefix do not meet", func(t *testing.T) {
+func testRepository(t *testing.T, fresh func() Settings) {
+	for name, keys := range map[string]Keys{"plain": {}, "encrypted": newKeys()} {
+		t.Run(name+" backup comes back as it was saved", func(t *testing.T) {
 			s := fresh()
-			s.Keep = 1
-			saved := map[*Repository]Info{}
-			long := strings.Repeat("é", 300)
-			for _, s.Cluster = range []string{"a", "a/b", "a_2fb", "A", "ab", "a.", ".", "..", "../a", "a b+%", long, long + "x"} {
-				r := must(Open(s))
-				saved[r] = save(t, r, noon)
+			s.Keys = keys
+			r, snapshot := must(Open(s)), paddedSnapshot(partSize)
+			header := Header{Cluster: "prod", ClusterID: 1<<64 - 1, Member: "etcd-0", Revision: 7, EtcdVersion: "3.6.0", Taken: noon, RestoreFrom: "/old.db"}
+			saved, err := r.Save(t.Context(), bytes.NewReader(snapshot), header)
+			check(t, err)
+			if saved.Header != header || saved.Encrypted != (name == "encrypted") || saved.SnapshotSize != int64(len(snapshot)) {
+				t.Errorf("saved %+v", saved)
 			}
-			for r, own := range saved {
-				wantKeys(t, must(r.Prune(t.Context(), noon)))
-				wantListed(t, r, own)
+			newest, _, err := r.Newest(t.Context())
+			check(t, err)
+			for _, got := range []Info{newest, wantListed(t, r, saved)[0], wantFetch(t, r, saved.Name, snapshot)} {
+				if got != saved {
+					t.Errorf("got %+v\nwant %+v", got, saved)
+				}
 			}
-		})
 
-		t.Run("a bad or cut snapshot leaves nothing", func(t *testing.T) {
-			r, good := must(Open(fresh())), paddedSnapshot(partSize+1<<21)
-			for _, bad := range [][]byte{nil, flipped(good, 9000), withoutChecksum(good), good[:len(good)-1]} {
-				_, err := r.Save(t.Context(), bytes.NewReader(bad), Header{})
-				wantError(t, err, ErrCorrupt)
+			body, size, err := OpenObject(t.Context(), saved.Location, s.S3)
+			check(t, err)
+			contents, err := Unpack(io.Discard, body, keys)
+			check(t, err)
+			check(t, body.Close())
+			if size != saved.Size || contents.Size != size || contents.SnapshotSize != saved.SnapshotSize {
+				t.Errorf("the object has %d bytes and holds %+v", size, contents)
 			}
-			_, err := r.Save(t.Context(), io.MultiReader(bytes.NewReader(good), iotest.ErrReader(errInjected)), Header{})
-			wantError(t, err, errInjected)
-			wantKeys(t, storedKeys(t, r.store))
-			wantKeys(t, unfinished(t, r.store))
+			_, _, err = OpenObject(t.Context(), saved.Location+".absent", s.S3)
+			wantError(t, err, ErrNotFound)
 		})
+	}
 
-		t.Run("cancelling ends a save whose source hangs", func(t *testing.T) {
-			ctx, cancel := context.WithCancel(t.Context())
-			hang := readerFunc(func([]byte) (int, error) {
-				cancel()
-				<-t.Context().Done()
-				return 0, io.EOF
-			})
-			_, err := must(Open(fresh())).Save(ctx, hang, Header{})
-			wantError(t, err, context.Canceled)
-		})
+	t.Run("clusters under one prefix do not meet", func(t *testing.T) {
+		s := fresh()
+		s.Keep = 1
+		saved := map[*Repository]Info{}
+		long := strings.Repeat("é", 300)
+		for _, s.Cluster = range []string{"a", "a/b", "a_2fb", "A", "ab", "a.", ".", "..", "../a", "a b+%", long, long + "x"} {
+			r := must(Open(s))
+			saved[r] = save(t, r, noon)
+		}
+		for r, own := range saved {
+			wantKeys(t, must(r.Prune(t.Context(), noon)))
+			wantListed(t, r, own)
+		}
+	})
 
-		t.Run("an unfinished upload is no backup, and goes after a day", func(t *testing.T) {
-			r, now := must(Open(fresh())), time.Now()
-			key := dataKey(newName(now), false)
-			startPut(t, r.store, key)
-			startPut(t, r.store, "not-ours")
-			if _, found, err := r.Newest(t.Context()); found || err != nil {
-				t.Errorf("Newest gives %v, %v", found, err)
-			}
-			wantKeys(t, must(r.Prune(t.Context(), now.Add(23*time.Hour))))
-			wantKeys(t, unfinished(t, r.store), key, "not-ours")
-			wantKeys(t, must(r.Prune(t.Context(), now.Add(25*time.Hour))))
-			wantKeys(t, unfinished(t, r.store), "not-ours")
+	t.Run("a bad or cut snapshot leaves nothing", func(t *testing.T) {
+		r, good := must(Open(fresh())), paddedSnapshot(partSize+1<<21)
+		for _, bad := range [][]byte{nil, flipped(good, 9000), withoutChecksum(good), good[:len(good)-1]} {
+			_, err := r.Save(t.Context(), bytes.NewReader(bad), Header{})
+			wantError(t, err, ErrCorrupt)
+		}
+		_, err := r.Save(t.Context(), io.MultiReader(bytes.NewReader(good), iotest.ErrReader(errInjected)), Header{})
+		wantError(t, err, errInjected)
+		wantKeys(t, storedKeys(t, r.store))
+		wantKeys(t, unfinished(t, r.store))
+	})
+
+	t.Run("cancelling ends a save whose source hangs", func(t *testing.T) {
+		ctx, cancel := context.WithCancel(t.Context())
+		hang := readerFunc(func([]byte) (int, error) {
+			cancel()
+			<-t.Context().Done()
+			return 0, io.EOF
 		})
+		_, err := must(Open(fresh())).Save(ctx, hang, Header{})
+		wantError(t, err, context.Canceled)
+	})
+
+	t.Run("an unfinished upload is no backup, and goes after a day", func(t *testing.T) {
+		r, now := must(Open(fresh())), time.Now()
+		key := dataKey(newName(now), false)
+		startPut(t, r.store, key)
+		startPut(t, r.store, "not-ours")
+		if _, found, err := r.Newest(t.Context()); found || err != nil {
+			t.Errorf("Newest gives %v, %v", found, err)
+		}
+		wantKeys(t, must(r.Prune(t.Context(), now.Add(23*time.Hour))))
+		wantKeys(t, unfinished(t, r.store), key, "not-ours")
+		wantKeys(t, must(r.Prune(t.Context(), now.Add(25*time.Hour))))
+		wantKeys(t, unfinished(t, r.store), "not-ours")
 	})
 }
 

@@ -199,8 +199,7 @@ func TestSlowTransferIsNotAStall(t *testing.T) {
 	})
 }
 
-func TestCustomCA(t *testing.T) {
-	server := s3test.Start(t)
+func testCustomCA(t *testing.T, server s3test.Server) {
 	front := httptest.NewUnstartedServer(proxyTo(server, func(w http.ResponseWriter, r *http.Request, next http.Handler) { next.ServeHTTP(w, r) }))
 	front.Config.ErrorLog = log.New(io.Discard, "", 0)
 	front.StartTLS()
