@@ -91,6 +91,12 @@ func (s *s3Store) putInParts(ctx context.Context, key string, first *partBuffer,
 	upload := &multipartUpload{store: s, key: s.prefix + key, id: id, free: buffers}
 	if err = upload.sendAll(ctx, first, rest); err == nil {
 		_, err = s.client.CompleteMultipartUpload(ctx, s.bucket, upload.key, id, upload.parts, putOptions)
+		// Some servers answer so when the request is repeated because its first answer was lost.
+		if s3Code(err) == minio.NoSuchUpload {
+			if _, missing := s.size(ctx, key); missing == nil {
+				return false, nil
+			}
+		}
 	}
 	if err != nil {
 		s.cleanUp(ctx, func(ctx context.Context) error { return s.client.AbortMultipartUpload(ctx, s.bucket, upload.key, id) })

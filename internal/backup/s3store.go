@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
+	"net/url"
 	"os"
 	"strings"
 	"time"
@@ -64,11 +64,8 @@ func (s *s3Store) URL(key string) string {
 
 func (s *s3Store) Get(ctx context.Context, key string) (io.ReadCloser, int64, error) {
 	body, info, _, err := s.client.GetObject(ctx, s.bucket, s.prefix+key, minio.GetObjectOptions{})
-	if s3Code(err) == minio.NoSuchKey {
-		return nil, 0, fmt.Errorf("%s: %w", s.URL(key), ErrNotFound)
-	}
 	if err != nil {
-		return nil, 0, explainS3(err)
+		return nil, 0, s.explainObject(key, err)
 	}
 	if info.Size < 0 {
 		// With no length in the answer, a cut connection looks like the end.
@@ -105,7 +102,11 @@ func (s *s3Store) List(ctx context.Context) ([]Object, error) {
 		if object.Err != nil {
 			return nil, explainS3(object.Err)
 		}
-		if key, ok := s.ownKey(object.Key); ok {
+		key, ok := s.underPrefix(object.Key)
+		if !ok {
+			return nil, fmt.Errorf("the server lists %q, which is not under the prefix that was asked for", object.Key)
+		}
+		if isOwn(key) {
 			objects = append(objects, Object{Key: key, Size: object.Size, Modified: object.LastModified})
 		}
 	}
@@ -116,18 +117,25 @@ func (s *s3Store) List(ctx context.Context) ([]Object, error) {
 	return objects, nil
 }
 
-// ownKey leaves out what lies deeper, which may be another cluster's.
-func (s *s3Store) ownKey(fullKey string) (string, bool) {
-	key, ok := strings.CutPrefix(fullKey, s.prefix)
-	return key, ok && key != "" && !strings.Contains(key, "/")
+// underPrefix takes the prefix off a listed key. minio-go asks for URL-encoded keys, but
+// decodes them only if the answer says that they are, and some servers do not say.
+func (s *s3Store) underPrefix(listed string) (key string, ok bool) {
+	if key, ok = strings.CutPrefix(listed, s.prefix); ok {
+		return key, true
+	}
+	decoded, _ := url.QueryUnescape(listed)
+	return strings.CutPrefix(decoded, s.prefix)
 }
+
+// isOwn leaves out what lies deeper, which may be another cluster's.
+func isOwn(key string) bool { return key != "" && !strings.Contains(key, "/") }
 
 func (s *s3Store) Delete(ctx context.Context, key string) error {
 	err := s.client.RemoveObject(ctx, s.bucket, s.prefix+key, minio.RemoveObjectOptions{})
-	if s3Code(err) == minio.NoSuchKey {
+	if err = s.explainObject(key, err); errors.Is(err, ErrNotFound) {
 		return nil
 	}
-	return explainS3(err)
+	return err
 }
 
 func (s *s3Store) Sweep(ctx context.Context, abandoned func(string, time.Time) bool) error {
@@ -142,10 +150,11 @@ func (s *s3Store) Sweep(ctx context.Context, abandoned func(string, time.Time) b
 			return explainS3(err)
 		}
 		for _, upload := range page.Uploads {
-			if key, ok := s.ownKey(upload.Key); !ok || !abandoned(key, upload.Initiated) {
+			key, ok := s.underPrefix(upload.Key)
+			if !ok || !isOwn(key) || !abandoned(key, upload.Initiated) {
 				continue
 			}
-			err := s.client.AbortMultipartUpload(ctx, s.bucket, upload.Key, upload.UploadID)
+			err := s.client.AbortMultipartUpload(ctx, s.bucket, s.prefix+key, upload.UploadID)
 			if err != nil && s3Code(err) != minio.NoSuchUpload {
 				return explainS3(err)
 			}
@@ -154,23 +163,5 @@ func (s *s3Store) Sweep(ctx context.Context, abandoned func(string, time.Time) b
 			return nil
 		}
 		keyMarker, idMarker = page.NextKeyMarker, page.NextUploadIDMarker
-	}
-}
-
-func s3Code(err error) string {
-	var response minio.ErrorResponse
-	errors.As(err, &response)
-	return response.Code
-}
-
-// explainS3 adds the S3 error code, which is what people search for.
-func explainS3(err error) error {
-	switch code := s3Code(err); code {
-	case "":
-		return err
-	case minio.AccessDenied, "InvalidObjectState":
-		return fmt.Errorf("%w: %s: %w", fs.ErrPermission, code, err)
-	default:
-		return fmt.Errorf("%s: %w", code, err)
 	}
 }

@@ -26,6 +26,12 @@ func TestEachStore(t *testing.T) {
 		s.URL += "/" + newName(time.Now())
 		return s
 	})
+	t.Run("s3 under a prefix that needs escaping", func(t *testing.T) {
+		s := s3Settings(server)
+		s.URL += "/a b+c=%41é"
+		r := must(Open(s))
+		wantListed(t, r, save(t, r, noon))
+	})
 	t.Run("s3 behind a custom CA", func(t *testing.T) { testCustomCA(t, server) })
 }
 
