@@ -180,6 +180,17 @@ func put(t testing.TB, store Store, key string, data []byte) {
 	check(t, store.Put(t.Context(), key, bytes.NewReader(data)))
 }
 
+// putEmpty skips the flushes and proofs of Put, which add up over many objects.
+func putEmpty(t testing.TB, store Store, key string) {
+	t.Helper()
+	switch store := store.(type) {
+	case *fileStore:
+		check(t, must(store.create(key)).Close())
+	case *s3Store:
+		must(store.client.PutObject(t.Context(), store.bucket, store.prefix+key, http.NoBody, 0, "", "", putOptions))
+	}
+}
+
 func get(t testing.TB, store Store, key string) []byte {
 	t.Helper()
 	body, size, err := store.Get(t.Context(), key)

@@ -47,6 +47,16 @@ func testStoreContract(t *testing.T, fresh func() Settings) {
 		check(t, store.Delete(t.Context(), "absent"))
 	})
 
+	t.Run("a listing goes past one page", func(t *testing.T) {
+		store := newStore()
+		var want []string
+		for i := range 1010 {
+			want = append(want, fmt.Sprintf("%04d", i))
+			putEmpty(t, store, want[i])
+		}
+		wantKeys(t, storedKeys(t, store), want...)
+	})
+
 	for _, size := range []int{0, 1, partSize - 1, partSize, 4*partSize + 1} {
 		t.Run(fmt.Sprintf("%d bytes are stored, listed and deleted", size), func(t *testing.T) {
 			store, data := newStore(), noise(size)
@@ -94,16 +104,6 @@ func testStoreContract(t *testing.T, fresh func() Settings) {
 		cancel()
 		_, err := newStore().List(ctx)
 		wantError(t, err, context.Canceled)
-	})
-
-	t.Run("a listing goes past one page", func(t *testing.T) {
-		store := newStore()
-		var want []string
-		for i := range 1010 {
-			want = append(want, fmt.Sprintf("%04d", i))
-			put(t, store, want[i], []byte{1})
-		}
-		wantKeys(t, storedKeys(t, store), want...)
 	})
 
 	t.Run("a store inside another is separate", func(t *testing.T) {
