@@ -31,23 +31,20 @@ const (
 func Leave(ctx context.Context, c *config.Config, log *slog.Logger) error {
 	l := leaver{config: c, log: log, observer: observe.New(c, nil), changer: membership.NewChanger(c)}
 	defer l.changer.Close()
+	began := time.Now()
+	replicas, err := awaitReplicas(ctx, func() (int, error) { return Replicas(ctx, c) })
+	if err != nil {
+		log.Warn("stopping without a change of membership, since the replica count is unknown: " + err.Error())
+		return nil
+	}
 	var throttle logging.Throttle
-	var replicas int
-	var proven time.Time
-	for began := time.Now(); ; time.Sleep(leaveRetry) {
-		if time.Since(proven) > proofLife {
-			switch count, err := Replicas(ctx, c); {
-			case err == nil:
+	for asked := time.Now(); ; time.Sleep(leaveRetry) {
+		if time.Since(asked) > proofLife {
+			// Without an answer, the earlier count stands.
+			if count, err := Replicas(ctx, c); err == nil {
 				replicas = count
-			case !proven.IsZero(): // the earlier count stands
-			case time.Since(began) < apiPatience && !apierrors.IsForbidden(err) && ctx.Err() == nil:
-				time.Sleep(5 * leaveRetry)
-				continue
-			default:
-				log.Warn("stopping without a change of membership, since the replica count is unknown: " + err.Error())
-				return nil
 			}
-			proven = time.Now()
+			asked = time.Now()
 		}
 		if replicas == 0 || c.StatefulSet.Ordinal < replicas {
 			return nil
@@ -58,6 +55,17 @@ func Leave(ctx context.Context, c *config.Config, log *slog.Logger) error {
 		}
 		if time.Since(began) > time.Second && throttle.Allow(err.Error(), time.Now()) {
 			log.Info("this member cannot leave yet: " + err.Error())
+		}
+	}
+}
+
+// awaitReplicas asks until there is a count, or no hope of one.
+func awaitReplicas(ctx context.Context, ask func() (int, error)) (int, error) {
+	for began := time.Now(); ; time.Sleep(5 * leaveRetry) {
+		count, err := ask()
+		final := apierrors.IsForbidden(err) || apierrors.IsNotFound(err)
+		if err == nil || final || ctx.Err() != nil || time.Since(began) >= apiPatience {
+			return count, err
 		}
 	}
 }
