@@ -9,6 +9,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/etcd-init/etcd-init/e2e/lab"
 )
@@ -135,5 +136,14 @@ func TestWithoutRBACThePodHasNoToken(t *testing.T) {
 	set := object[appsv1.StatefulSet](t, objects, "StatefulSet/etcd")
 	if objects["Role/etcd"] != "" || *set.Spec.Template.Spec.AutomountServiceAccountToken || bool(settings(t, set).KubeAPI) {
 		t.Error("something still uses the API")
+	}
+}
+
+func TestRoleCoversThePodsThatAScaleInLeaves(t *testing.T) {
+	rules := object[rbacv1.Role](t, render(t, "{replicaCount: 9}"), "Role/etcd").Rules
+	if !slices.ContainsFunc(rules, func(r rbacv1.PolicyRule) bool {
+		return slices.Contains(r.Resources, "pods") && slices.Contains(r.ResourceNames, "etcd-10")
+	}) {
+		t.Errorf("the rules are %v", rules)
 	}
 }

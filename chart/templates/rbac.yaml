@@ -25,11 +25,11 @@ rules:
   - apiGroups: [""]
     resources: [persistentvolumeclaims]
     verbs: [list]
-  # Why a member is absent, and the UID that an Event needs.
+  # Why a member is absent, whether the next two are still leaving, and the UID that an Event needs.
   - apiGroups: [""]
     resources: [pods]
     resourceNames:
-      {{- range until (max 9 .Values.replicaCount | int) }}
+      {{- range until (add .Values.replicaCount 2 | max 9 | int) }}
       - {{ printf "%s-%d" $name . | quote }}
       {{- end }}
     verbs: [get]
