@@ -180,6 +180,11 @@ func (v view) refuseRestart() (Plan, bool) {
 		return wait(fmt.Sprintf("cluster %s was recovered as cluster %s on %s, which has no quorum yet", ours, p.history(), p.Name)).
 			advising(adviceStartOthers).stopping(), true
 	}
+	// Stopping also publishes a choice that was made here.
+	if p, ok := first(v.rivals(ours), func(p Peer) bool { return v.accepted(p.history()) }); ok {
+		return wait(fmt.Sprintf("this volume holds cluster %s, but a person chose cluster %s, which has no quorum yet", ours, p.history())).
+			advising(adviceStartOthers).stopping(), true
+	}
 	if v.removed(v.own.MemberID) {
 		return wait(fmt.Sprintf("member %s was removed from cluster %s, which has no quorum to take it back", v.own.MemberID, ours)).
 			advising(adviceStartOthers).stopping(), true
@@ -217,10 +222,6 @@ func (v view) refuseSoleVoter() (Plan, bool) {
 	}
 	rivals := v.rivals(v.own.ClusterID)
 	for _, rival := range rivals {
-		if v.accepted(rival.history()) {
-			return wait(fmt.Sprintf("this volume holds cluster %s, but a person chose cluster %s, which has no quorum yet",
-				v.own.ClusterID, rival.history())).advising(adviceStartOthers).stopping(), true
-		}
 		if v.majority(func(p Peer) bool { return p.history() == rival.history() }) {
 			return wait(fmt.Sprintf("this volume holds cluster %s, but most members hold cluster %s, which has no quorum yet",
 				v.own.ClusterID, rival.history())).advising(adviceStartOthers).stopping(), true

@@ -38,6 +38,8 @@ func Conclusive(f Facts, impatient bool) bool {
 	}
 	v := newView(f)
 	switch plan := v.decide(); {
+	case f.Self.State == Serving && !plan.Hold:
+		return false // a running member is in no hurry, unless its cluster is down for good
 	case plan.Step == StartAgain:
 		return v.confirmed() || !awaiting(AwaitingLeader) && !v.contested() || impatient && !v.inTrouble()
 	case plan.Action == Wait && !plan.Hold:

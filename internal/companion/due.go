@@ -13,8 +13,8 @@ import (
 type Lookout interface {
 	// WithLog adds what only the log of this member's running etcd can tell.
 	WithLog(self bootstrap.Peer) bootstrap.Peer
-	// WholeLook waits for every answer of every peer.
-	WholeLook(ctx context.Context, self bootstrap.Peer) bootstrap.Facts
+	// CloseLook waits for every answer that could change the plan.
+	CloseLook(ctx context.Context, self bootstrap.Peer) bootstrap.Facts
 	// OwnMembers is the member list that this member's etcd has now.
 	OwnMembers(ctx context.Context) []bootstrap.Member
 }
@@ -28,7 +28,7 @@ func StopDue(ctx context.Context, look Lookout, glance bootstrap.Facts) (bootstr
 	if bootstrap.NeedsOwnLog(glance) {
 		self = look.WithLog(self)
 	}
-	plan := bootstrap.Decide(look.WholeLook(ctx, self))
+	plan := bootstrap.Decide(look.CloseLook(ctx, self))
 	// If our own member list changed meanwhile, the peers' answers were not comparable with it.
 	return plan, plan.Stop && reflect.DeepEqual(look.OwnMembers(ctx), glance.Self.Volume.Members) && ctx.Err() == nil
 }
@@ -39,8 +39,8 @@ func (l lookout) WithLog(self bootstrap.Peer) bootstrap.Peer {
 	return l.observer.WithLog(peers.Answer{Peer: self}).Peer
 }
 
-func (l lookout) WholeLook(ctx context.Context, self bootstrap.Peer) bootstrap.Facts {
-	return l.observer.Survey(ctx, self, bootstrap.Memory{}, peers.Whole)
+func (l lookout) CloseLook(ctx context.Context, self bootstrap.Peer) bootstrap.Facts {
+	return l.observer.Survey(ctx, self, bootstrap.Memory{}, peers.UntilConclusive)
 }
 
 func (l lookout) OwnMembers(ctx context.Context) []bootstrap.Member {

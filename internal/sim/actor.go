@@ -1,6 +1,10 @@
 package sim
 
-import "iter"
+import (
+	"fmt"
+	"iter"
+	"runtime/debug"
+)
 
 // actor is a coroutine. The scheduler lets it run to its next pause, or ends it there.
 type actor struct {
@@ -22,7 +26,7 @@ func newActor(run func()) *actor {
 		defer func() {
 			a.done = true
 			if cause := recover(); cause != nil && cause != (killed{}) {
-				panic(cause)
+				panic(fmt.Sprintf("%v\n%s", cause, debug.Stack())) // the scheduler's stack would hide this one
 			}
 		}()
 		a.yield = yield

@@ -46,8 +46,8 @@ func (o *observer) WithLog(self bootstrap.Peer) bootstrap.Peer {
 	return self
 }
 
-func (o *observer) WholeLook(_ context.Context, self bootstrap.Peer) bootstrap.Facts {
-	return o.survey(self, bootstrap.Memory{}, whole)
+func (o *observer) CloseLook(_ context.Context, self bootstrap.Peer) bootstrap.Facts {
+	return o.survey(self, bootstrap.Memory{}, untilConclusive)
 }
 
 func (o *observer) OwnMembers(context.Context) []bootstrap.Member {

@@ -18,7 +18,7 @@ var faults = []fault{
 	(*world).crash, (*world).crash, (*world).crashAll, (*world).freeze, (*world).freeze, (*world).passTime,
 	(*world).cutLink, (*world).isolate, (*world).delayDNS, (*world).toggleStore, (*world).toggleAPI,
 	(*world).wipe, (*world).wipe, (*world).wipeMany, (*world).wipeMany, (*world).damage, (*world).damage, (*world).swap, (*world).makeUnreadable,
-	(*world).mountForeign, (*world).rollBack, (*world).resize, (*world).recoverByHand, (*world).restoreByHand,
+	(*world).failMidWrite, (*world).mountForeign, (*world).rollBack, (*world).resize, (*world).recoverByHand, (*world).restoreByHand,
 }
 
 func (w *world) strike(f fault, p *pod) {
@@ -127,6 +127,22 @@ func (w *world) damage(p *pod) {
 	*pick(w, &f.badDB, &f.badDB, &f.badLog, &f.noLog) = true
 	f.purged = f.purged || w.chance(2)
 	w.tell("FAULT: %s is damaged: bad database %t, bad log %t, no log %t, log purged %t", p.Name, f.badDB, f.badLog, f.noLog, f.purged)
+}
+
+// failMidWrite strikes volumes while a write is on some of them, and few know that it was acknowledged.
+func (w *world) failMidWrite(*pod) {
+	i := slices.IndexFunc(w.members(), func(p *pod) bool { return p.etcd != nil && p.etcd.leads() })
+	if i < 0 || w.written >= 64-lastWrites {
+		return
+	}
+	leader, lossiness := w.pods[i], w.lossiness
+	w.cutLink(leader)
+	w.lossiness = 1
+	w.write(leader.etcd)
+	w.lossiness = lossiness
+	for _, p := range w.members() {
+		pick(w, (*world).wipe, (*world).damage, (*world).crash)(w, p)
+	}
 }
 
 func (w *world) swap(p *pod) {

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/etcd-init/etcd-init/internal/bootstrap"
@@ -157,18 +158,32 @@ func (w *world) askForHelp(requests []bootstrap.Request) {
 	if w.reap(); w.settle() {
 		return
 	}
+	if !w.runRecover(requests) {
+		w.fail("promise 5: the members wait for ever, and `recover` has nothing to offer")
+	}
+	// A running member does not show what it has set aside, so stopping it may turn up a better source.
+	for range 2 * w.replicas {
+		w.round()
+	}
+	if slices.ContainsFunc(w.members(), func(p *pod) bool {
+		return waits(p) && strings.HasSuffix(p.container.plan.Reason, "the members hold something else now")
+	}) {
+		w.runRecover(requests)
+	}
+}
+
+// runRecover tries each request on each member, until one is agreed to.
+func (w *world) runRecover(requests []bootstrap.Request) (agreed bool) {
 	before := w.changes
 	for _, request := range requests {
 		for _, i := range w.random.Perm(w.replicas) {
-			if w.over() || w.changes != before {
-				return
-			}
 			for w.callOperator(w.pods[i], request); w.operator != nil && !w.operator.done; {
 				w.step(w.operator)
 			}
+			if w.changes != before {
+				return true
+			}
 		}
 	}
-	if w.changes == before {
-		w.fail("promise 5: the members wait for ever, and `recover` has nothing to offer")
-	}
+	return false
 }

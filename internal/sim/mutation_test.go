@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -79,7 +80,7 @@ func buildMutant(t *testing.T, sources map[string]string) string {
 	return binary
 }
 
-var violation = regexp.MustCompile(`seed \d+: .*`)
+var violation = regexp.MustCompile(`seed (\d+): .*`)
 
 func TestEachGuardIsMissedWhenTakenAway(t *testing.T) {
 	sources := mutatedSources(t)
@@ -92,11 +93,14 @@ func TestEachGuardIsMissedWhenTakenAway(t *testing.T) {
 			search := exec.CommandContext(t.Context(), binary, "-test.run=TestHistories", fmt.Sprint("-histories=", *searchLimit))
 			search.Env = append(os.Environ(), "GUARD_TAKEN_AWAY="+g.name)
 			out, _ := search.CombinedOutput()
-			found := violation.Find(out)
+			found := violation.FindSubmatch(out)
 			if found == nil {
 				t.Fatalf("no violation was found:\n%s", out)
 			}
-			t.Logf("%s", found)
+			t.Logf("%s", found[0])
+			if seed, err := strconv.ParseUint(string(found[1]), 10, 64); err != nil || Run(seed, false).Violation != "" {
+				t.Error("that history fails with the guard in place too")
+			}
 		})
 	}
 }

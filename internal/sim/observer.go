@@ -151,7 +151,8 @@ func (o *observer) ask(p *bootstrap.Peer, own bootstrap.Volume, depth depth) {
 		p.Progress = bootstrap.AwaitingQuorum
 		if match, tracked := e.match(own.MemberID); tracked && e.leads() {
 			p.Leader = &bootstrap.Leadership{Term: e.hard.GetTerm(), Match: match}
-			o.warned = o.warned || o.pod.files.stale && match > uint64(len(o.pod.files.entries)) && e.hard.GetTerm() >= own.Log.Term
+			f := o.pod.files
+			o.warned = o.warned || f != nil && f.stale && match > uint64(len(f.entries)) && e.hard.GetTerm() >= own.Log.Term
 		}
 	default:
 		if w.provesQuorum(e) {
