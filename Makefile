@@ -63,7 +63,7 @@ sim:
 	$(SIM) -run TestHistories -seed $(SEED) -histories $(HISTORIES)
 
 sim-guards:
-	$(SIM) -run TestEachGuard -unguarded $(HISTORIES)
+	$(SIM) -run TestEachGuard -unguarded 100000
 
 FAULTS ?= 30
 SLOW ?= 1

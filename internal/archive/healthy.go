@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/etcd-init/etcd-init/internal/bootstrap"
@@ -34,11 +33,12 @@ func DialHealthy(ctx context.Context, c *config.Config) (*membership.Client, str
 }
 
 func dialMember(ctx context.Context, c *config.Config, p peers.Answer) (*membership.Client, error) {
-	i := slices.IndexFunc(p.Volume.Members, func(m bootstrap.Member) bool { return m.ID == p.Volume.MemberID })
-	if p.State != bootstrap.Serving || i < 0 || len(peers.ClientEndpoints(p.Volume.Members[i])) == 0 {
+	entry, _ := p.Volume.Entry()
+	endpoints := peers.ClientEndpoints(entry)
+	if p.State != bootstrap.Serving || len(endpoints) == 0 {
 		return nil, errors.New(p.Summary())
 	}
-	return DialHealthyAt(ctx, c, peers.ClientEndpoints(p.Volume.Members[i])[0])
+	return DialHealthyAt(ctx, c, endpoints[0])
 }
 
 // DialHealthyAt connects to one endpoint, if a voter with a quorum answers there.

@@ -104,8 +104,7 @@ func (v view) remembersLongerLog() (Peer, bool) {
 // us: it runs on a copy from before we joined.
 func (v view) fork() (Peer, bool) {
 	return first(v.witnesses(v.own.ClusterID), func(p Peer) bool {
-		_, listed := memberByID(p.Volume.Members, v.own.MemberID)
-		return !listed && !p.RemovedUs
+		return !p.Volume.Lists(v.own.MemberID) && !p.RemovedUs
 	})
 }
 

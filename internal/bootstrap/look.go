@@ -58,8 +58,7 @@ func (v view) confirmed() bool {
 // contested reports whether proof of a quorum could still change a plan to restart.
 func (v view) contested() bool {
 	return slices.ContainsFunc(v.Peers, func(p Peer) bool {
-		_, listed := memberByID(p.Volume.Members, v.own.MemberID)
-		return p.State == Serving && (!p.serves(v.own.ClusterID) || !listed)
+		return p.State == Serving && (!p.serves(v.own.ClusterID) || !p.Volume.Lists(v.own.MemberID))
 	})
 }
 
@@ -83,8 +82,7 @@ func NeedsOwnLog(f Facts) bool {
 	v := newView(f)
 	// A former member, and those on its old list, count until our log shows that they were removed.
 	former := slices.ContainsFunc(f.Peers, func(p Peer) bool {
-		_, listed := memberByID(v.own.Members, p.Volume.MemberID)
-		return p.State == Waiting && p.history() == v.own.ClusterID && !listed
+		return p.State == Waiting && p.history() == v.own.ClusterID && !v.own.Lists(p.Volume.MemberID)
 	})
 	r, voters := v.remainsOf(v.own.ClusterID), v.own.electorate()
 	return v.own.SoleVoter() || former && r.count(voters, r.inPlace) < Quorum(len(voters)) || v.decide().Stop

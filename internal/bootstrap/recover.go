@@ -66,7 +66,7 @@ func (r remains) unattended(source Source) bool {
 	switch source.Kind {
 	case FromLog:
 		return slices.ContainsFunc(r.holders, func(p Peer) bool {
-			_, listed := memberByID(p.Volume.Members, p.Volume.MemberID)
+			_, listed := p.Volume.Entry()
 			usable := p.State == Serving || p.Volume.replayable()
 			return listed && usable && !r.removedFrom(r.cluster, p.Volume.MemberID)
 		})

@@ -79,9 +79,18 @@ type Volume struct {
 	Built bool `json:"built,omitempty"`
 }
 
+// Entry is the member list's entry for the member whose data this is.
+func (v Volume) Entry() (Member, bool) { return memberByID(v.Members, v.MemberID) }
+
+// Lists reports whether the member list has that ID.
+func (v Volume) Lists(id ID) bool {
+	_, listed := memberByID(v.Members, id)
+	return listed
+}
+
 // Placed tells intact data of this member from sound data that belongs elsewhere.
 func (v Volume) Placed(self Seat, configured []Seat) Volume {
-	recorded, listed := memberByID(v.Members, v.MemberID)
+	recorded, listed := v.Entry()
 	if v.State != Intact || !listed || len(recorded.PeerURLs) == 0 || self.Has(recorded.PeerURLs) {
 		return v
 	}

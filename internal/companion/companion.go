@@ -87,8 +87,12 @@ func (c *companion) paced(do duty) duty {
 	}
 }
 
-// A failure that passes sooner than this is part of a normal start or election.
-const noticeableFailure = 3 * time.Second
+const (
+	// A failure that passes sooner than this is part of a normal start or election.
+	noticeableFailure = 3 * time.Second
+	// Until then it may be a change that raft dropped, which the next try makes good.
+	lastingFailure = 30 * time.Second
+)
 
 func (c *companion) repeat(ctx context.Context, name string, after <-chan struct{}, do duty) {
 	if after != nil {
@@ -108,7 +112,11 @@ func (c *companion) repeat(ctx context.Context, name string, after <-chan struct
 		case now.Sub(failingSince) >= noticeableFailure && ctx.Err() == nil:
 			c.update(func(s *State) { s.Problems[name] = err.Error() })
 			if throttle.Allow(err.Error(), now) {
-				c.log.Error(err.Error(), "duty", name)
+				level := slog.LevelError
+				if now.Sub(failingSince) < lastingFailure {
+					level = slog.LevelWarn
+				}
+				c.log.Log(ctx, level, err.Error(), "duty", name)
 			}
 		}
 		time.Sleep(again)

@@ -48,9 +48,8 @@ func (w *watcher) pass(ctx context.Context) (time.Duration, error) {
 	}
 	w.noteServing()
 	w.update(func(s *State) { s.Answered = true })
-	i := slices.IndexFunc(self.Volume.Members, func(m bootstrap.Member) bool { return m.ID == self.Volume.MemberID })
-	if joining(self.Volume.Members, i) {
-		again, err := backoff(w.began, watchInterval), w.promoteSelf(ctx, self, i)
+	if joining(self.Volume) {
+		again, err := backoff(w.began, watchInterval), w.promoteSelf(ctx, self)
 		if time.Since(w.began) > watchInterval {
 			w.stopIfDue(ctx, self)
 		}
@@ -62,7 +61,7 @@ func (w *watcher) pass(ctx context.Context) (time.Duration, error) {
 		w.noteFormed()
 	}
 	glance := w.stopIfDue(ctx, self)
-	err := errors.Join(w.recordAddress(ctx, self, self.Volume.Members[i]), w.promoteOthers(ctx, glance), w.finishScaleIn(ctx, glance), w.obeyHold(ctx, glance))
+	err := errors.Join(w.recordAddress(ctx, self), w.promoteOthers(ctx, glance), w.finishScaleIn(ctx, glance), w.obeyHold(ctx, glance))
 	if err == nil {
 		w.changer.Close()
 	}
@@ -74,8 +73,9 @@ func (w *watcher) pass(ctx context.Context) (time.Duration, error) {
 
 // joining reports whether this member has yet to vote. While it replays the log, it lists itself as its command
 // line does, with no mark of a learner, and beside the voter that had its address before.
-func joining(members []bootstrap.Member, own int) bool {
-	return own < 0 || members[own].Learner || !members[own].Started() && len(members) > 1
+func joining(own bootstrap.Volume) bool {
+	entry, listed := own.Entry()
+	return !listed || entry.Learner || !entry.Started() && len(own.Members) > 1
 }
 
 // awaitsQuorum reports whether the cluster is down while members are away. A recovery may be due as soon as they are back.
@@ -96,8 +96,8 @@ func routeOf(v bootstrap.Volume) membership.Route {
 }
 
 // promoteSelf waits for a linearizable read here. etcd alone would promote at 90% of the leader's log.
-func (w *watcher) promoteSelf(ctx context.Context, self peers.Answer, entry int) error {
-	if entry < 0 || !self.Volume.Members[entry].Started() || !w.observer.ProveQuorum(ctx, self).Live {
+func (w *watcher) promoteSelf(ctx context.Context, self peers.Answer) error {
+	if entry, _ := self.Volume.Entry(); !entry.Started() || !w.observer.ProveQuorum(ctx, self).Live {
 		return nil
 	}
 	failpoint.Reach("promote")
@@ -135,7 +135,8 @@ func (w *watcher) promoteOthers(ctx context.Context, f bootstrap.Facts) error {
 }
 
 // recordAddress follows the restart of a sole member at a new address.
-func (w *watcher) recordAddress(ctx context.Context, self peers.Answer, entry bootstrap.Member) error {
+func (w *watcher) recordAddress(ctx context.Context, self peers.Answer) error {
+	entry, _ := self.Volume.Entry()
 	if len(self.Volume.Members) > 1 || w.config.Self.Has(entry.PeerURLs) {
 		return nil
 	}
@@ -158,6 +159,7 @@ func (w *watcher) stopIfDue(ctx context.Context, self peers.Answer) bootstrap.Fa
 
 func (w *watcher) stop(ctx context.Context, plan bootstrap.Plan) {
 	w.log.Warn("stopping etcd so that this member can decide again: "+plan.Reason, "action", "stop", "reason", plan.Reason)
+	w.observer.Peers.HangUp() // etcd may wait a second for an idle connection to its peer port
 	// SIGKILL does not reach process 1 from inside its container, but Go programs end on SIGABRT.
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGABRT} {
 		_ = syscall.Kill(w.etcd, signal)

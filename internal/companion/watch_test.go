@@ -11,10 +11,10 @@ func TestJoinerIsNoVoterWhileItReplaysItsPredecessor(t *testing.T) {
 	predecessor := bootstrap.Member{ID: 1, PeerURLs: seat.URLs, ClientURLs: []string{"http://m0:2379"}}
 	own := bootstrap.Member{ID: 2, PeerURLs: seat.URLs}
 	members := bootstrap.Served(7, []bootstrap.Member{predecessor, own}, seat).Members
-	if !joining(members, 1) {
+	if !joining(bootstrap.Volume{MemberID: own.ID, Members: members}) {
 		t.Error("a member that has not published itself is taken for a voter")
 	}
-	if joining(members, 0) || joining([]bootstrap.Member{own}, 0) {
+	if joining(bootstrap.Volume{MemberID: predecessor.ID, Members: members}) || joining(bootstrap.Served(7, []bootstrap.Member{own}, seat)) {
 		t.Error("a voter or a seed is taken for a joiner")
 	}
 }

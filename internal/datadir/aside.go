@@ -53,7 +53,7 @@ func (d Dir) nextAside(now time.Time) (Dir, error) {
 	}
 	// Names must sort by age even after the clock has gone back.
 	for _, name := range names {
-		if taken, err := SetAsideTime(name); err == nil && now.Sub(taken) < time.Millisecond {
+		if taken, err := setAsideTime(name); err == nil && now.Sub(taken) < time.Millisecond {
 			now = taken.Add(time.Millisecond)
 		}
 	}
@@ -62,8 +62,8 @@ func (d Dir) nextAside(now time.Time) (Dir, error) {
 
 func (d Dir) copyNamed(name string) Dir { return d.with(strings.TrimPrefix(name, "member")) }
 
-// SetAsideTime is when a copy was set aside.
-func SetAsideTime(name string) (time.Time, error) {
+// setAsideTime is when a copy was set aside.
+func setAsideTime(name string) (time.Time, error) {
 	return time.Parse(asideStamp, strings.TrimPrefix(name, "member"+asideSuffix))
 }
 

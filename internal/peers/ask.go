@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -135,8 +134,8 @@ func (c *Client) hasRemoved(ctx context.Context, answer Answer, member bootstrap
 
 // leadership reads what the peer remembers of a member, if it leads and its client port lets us ask.
 func (c *Client) leadership(ctx context.Context, answer Answer, member bootstrap.ID) *bootstrap.Leadership {
-	i := slices.IndexFunc(answer.Volume.Members, func(m bootstrap.Member) bool { return m.ID == answer.Volume.MemberID })
-	endpoints := ClientEndpoints(answer.Volume.Members[i])
+	entry, _ := answer.Volume.Entry()
+	endpoints := ClientEndpoints(entry)
 	if len(endpoints) == 0 {
 		return nil
 	}

@@ -48,6 +48,12 @@ func NewClient(c *config.Config) *Client {
 	}
 }
 
+// HangUp closes the connections to peer ports that are not in use.
+func (c *Client) HangUp() {
+	c.peerPort.CloseIdleConnections()
+	c.ownPort.CloseIdleConnections()
+}
+
 // HTTPClient uses no proxy and follows no redirect, and loads its TLS settings for each connection.
 func HTTPClient(load func() (*tls.Config, error)) *http.Client {
 	return &http.Client{

@@ -90,9 +90,7 @@ func (c *Client) ask(ctx context.Context, known bootstrap.Peer, own bootstrap.Vo
 		return
 	}
 	ours := own.ClusterID == answer.Volume.ClusterID
-	lists := func() bool {
-		return slices.ContainsFunc(answer.Volume.Members, func(m bootstrap.Member) bool { return m.ID == own.MemberID })
-	}
+	lists := func() bool { return answer.Volume.Lists(own.MemberID) }
 	answer.RemovedUs = ours && !lists() && c.hasRemoved(ctx, answer, own.MemberID)
 	if ours && lists() && own.Log != nil && own.Database != nil {
 		stage(bootstrap.AwaitingLeader)

@@ -138,9 +138,7 @@ func (o *observer) ask(p *bootstrap.Peer, own bootstrap.Volume, depth depth) {
 		return
 	}
 	ours := own.ClusterID == e.cluster
-	lists := func() bool {
-		return slices.ContainsFunc(p.Volume.Members, func(m bootstrap.Member) bool { return m.ID == own.MemberID })
-	}
+	lists := func() bool { return p.Volume.Lists(own.MemberID) }
 	switch stage {
 	case bootstrap.AwaitingAnswer:
 		p.Progress = bootstrap.AwaitingQuorum

@@ -31,6 +31,7 @@ const (
 	limitRollback  = "a volume was put back, and no peer that answered could tell"
 	limitReshuffle = "volumes were swapped again in the middle of a recovery"
 	limitForeign   = "most members served a stranger's cluster"
+	limitOldList   = "every volume was lost on a member list from before a resize"
 )
 
 func newLedger() ledger {
@@ -181,6 +182,10 @@ func (w *world) founding(c *container) {
 	var ours writes
 	for _, own := range w.acknowledgedBy {
 		ours |= own
+	}
+	unlisted := func(p *pod) bool { return !p.files.empty() || len(p.aside) > 0 }
+	if !w.kubernetes && slices.ContainsFunc(w.pods[c.replicas:], unlisted) {
+		w.reachLimit(limitOldList)
 	}
 	if held &= ours; held != 0 {
 		w.fail("promise 1: %s founds an empty cluster, though there are copies of the writes %s", c.pod.Name, held)
