@@ -92,11 +92,11 @@ func (s *logScan) snapshot() *walpb.Snapshot {
 	return s.snapshots[len(s.snapshots)-1]
 }
 
-func (s *logScan) record(record *walpb.Record) error {
-	switch record.GetType() {
+func (s *logScan) record(r record) error {
+	switch r.kind {
 	case wal.MetadataType:
 		var ids etcdserverpb.Metadata
-		if err := proto.Unmarshal(record.GetData(), &ids); err != nil {
+		if err := proto.Unmarshal(r.data, &ids); err != nil {
 			return err
 		}
 		cluster, member := bootstrap.ID(ids.GetClusterID()), bootstrap.ID(ids.GetNodeID())
@@ -106,28 +106,44 @@ func (s *logScan) record(record *walpb.Record) error {
 		s.cluster, s.member = cluster, member
 	case wal.StateType:
 		var state raftpb.HardState
-		if err := proto.Unmarshal(record.GetData(), &state); err != nil {
+		if err := proto.Unmarshal(r.data, &state); err != nil {
 			return err
 		}
 		s.term, s.commit = state.GetTerm(), state.GetCommit()
 	case wal.SnapshotType:
 		snapshot := &walpb.Snapshot{}
 		s.snapshots = append(s.snapshots, snapshot)
-		return proto.Unmarshal(record.GetData(), snapshot)
+		return proto.Unmarshal(r.data, snapshot)
 	case wal.EntryType:
-		var entry raftpb.Entry
-		if err := proto.Unmarshal(record.GetData(), &entry); err != nil {
+		e, err := parseEntry(r.data)
+		if err != nil {
 			return err
 		}
-		return s.entry(&entry)
+		return s.entry(e)
 	default:
-		return badLog("it has a record of unknown type %d", record.GetType())
+		return badLog("it has a record of unknown type %d", r.kind)
 	}
 	return nil
 }
 
-func (s *logScan) entry(entry *raftpb.Entry) error {
-	index := entry.GetIndex()
+// logEntry is a raft entry whose data still lies in its record.
+type logEntry struct {
+	bootstrap.Position
+	kind raftpb.EntryType
+	data []byte
+}
+
+func parseEntry(message []byte) (logEntry, error) {
+	if numbers, data, ok := flatMessage(message, 4); ok {
+		return logEntry{bootstrap.Position{Term: numbers[2], Index: numbers[3]}, raftpb.EntryType(numbers[1]), data}, nil
+	}
+	var e raftpb.Entry // a later etcd may add fields
+	err := proto.Unmarshal(message, &e)
+	return logEntry{bootstrap.Position{Term: e.GetTerm(), Index: e.GetIndex()}, e.GetType(), e.GetData()}, err
+}
+
+func (s *logScan) entry(entry logEntry) error {
+	index := entry.Index
 	switch {
 	case index == 0:
 		return badLog("it has an entry without an index")
@@ -139,15 +155,15 @@ func (s *logScan) entry(entry *raftpb.Entry) error {
 		s.terms = slices.DeleteFunc(s.terms, func(first bootstrap.Position) bool { return first.Index >= index })
 	}
 	s.entries++
-	s.last = bootstrap.Position{Term: entry.GetTerm(), Index: index}
+	s.last = entry.Position
 	if s.termAt(index) != s.last.Term {
 		s.terms = append(s.terms, s.last)
 	}
-	if entry.GetType() != raftpb.EntryConfChange {
+	if entry.kind != raftpb.EntryConfChange {
 		return nil
 	}
 	var raw raftpb.ConfChange
-	if err := proto.Unmarshal(entry.GetData(), &raw); err != nil {
+	if err := proto.Unmarshal(entry.data, &raw); err != nil {
 		return err
 	}
 	c := change{index: index, kind: raw.GetType()}
@@ -177,22 +193,22 @@ func (d Dir) Replay(applied uint64, visit func(*raftpb.Entry) error) error {
 		return err
 	}
 	ordinal, next := 0, applied+1
-	err = readRecords(segments[start:], func(record *walpb.Record) error {
-		if record.GetType() != wal.EntryType {
+	err = readRecords(segments[start:], func(r record) error {
+		if r.kind != wal.EntryType {
 			return nil
 		}
-		var entry raftpb.Entry
-		if err := proto.Unmarshal(record.GetData(), &entry); err != nil {
+		e, err := parseEntry(r.data)
+		if err != nil {
 			return err
 		}
 		ordinal++
-		replaced := slices.ContainsFunc(scan.overwrites, func(o overwrite) bool { return o.ordinal >= ordinal && o.index <= entry.GetIndex() })
-		if replaced || entry.GetIndex() != next || next > scan.last.Index {
+		replaced := slices.ContainsFunc(scan.overwrites, func(o overwrite) bool { return o.ordinal >= ordinal && o.index <= e.Index })
+		if replaced || e.Index != next || next > scan.last.Index {
 			return nil
 		}
 		next++
-		if err := visit(&entry); err != nil {
-			return fmt.Errorf("%w at entry %d: %w", errStopped, entry.GetIndex(), err)
+		if err := visit(&raftpb.Entry{Term: &e.Term, Index: &e.Index, Type: &e.kind, Data: slices.Clone(e.data)}); err != nil {
+			return fmt.Errorf("%w at entry %d: %w", errStopped, e.Index, err)
 		}
 		return nil
 	})
@@ -209,8 +225,8 @@ func (d Dir) Identity() (cluster, member bootstrap.ID, err error) {
 		return 0, 0, err
 	}
 	var scan logScan
-	err = readRecords(segments[len(segments)-1:], func(record *walpb.Record) error {
-		if err := scan.record(record); err != nil || scan.cluster == 0 {
+	err = readRecords(segments[len(segments)-1:], func(r record) error {
+		if err := scan.record(r); err != nil || scan.cluster == 0 {
 			return err
 		}
 		return errStopped

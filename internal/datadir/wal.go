@@ -52,9 +52,15 @@ func covering(segments []segment, index uint64) int {
 	return -1
 }
 
-// readRecords streams the segments through etcd's own decoder, so that a torn
-// last record ends the log exactly where etcd's repair would.
-func readRecords(segments []segment, visit func(*walpb.Record) error) error {
+// record is one of the log's, once its checksum has matched. Its data is valid only during a visit.
+type record struct {
+	kind int64
+	crc  uint32
+	data []byte
+}
+
+// readRecords streams the segments. A torn last record ends the log exactly where etcd's repair would.
+func readRecords(segments []segment, visit func(record) error) error {
 	var crc uint32
 	for i, s := range segments {
 		var err error
@@ -74,27 +80,50 @@ func readRecords(segments []segment, visit func(*walpb.Record) error) error {
 // errStopped is wrapped by a visitor's own errors, which say nothing about the log.
 var errStopped = errors.New("stopped reading the log")
 
-func readSegment(path string, previousCRC uint32, visit func(*walpb.Record) error) (uint32, error) {
+// readSegment returns the checksum that the next segment must begin with, and io.EOF at a clean end.
+func readSegment(path string, previousCRC uint32, visit func(record) error) (uint32, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return 0, err
 	}
 	defer file.Close()
+	return readFile(file, func(r record) error {
+		switch {
+		case r.kind != wal.CrcType:
+			return visit(r)
+		case previousCRC != 0 && r.crc != previousCRC:
+			return badLog("%s does not continue the file before it", filepath.Base(path))
+		}
+		return nil
+	})
+}
+
+func readFile(file *os.File, visit func(record) error) (uint32, error) {
+	sound, crc, err := skim(file, visit)
+	if !errors.Is(err, errIrregular) {
+		return crc, err
+	}
+	if _, err := file.Seek(0, io.SeekStart); err != nil {
+		return 0, err
+	}
+	return decode(file, sound, visit)
+}
+
+// decode has etcd's own decoder judge a file, and visits what follows the first skip records.
+func decode(file *os.File, skip int, visit func(record) error) (uint32, error) {
 	decoder := wal.NewDecoder(fileutil.NewFileReader(file))
-	var record walpb.Record
-	for {
-		if err := decoder.Decode(&record); err != nil {
+	for r := new(walpb.Record); ; skip-- {
+		if err := decoder.Decode(r); err != nil {
 			return decoder.LastCRC(), err
 		}
-		if record.GetType() != wal.CrcType {
-			if err := visit(&record); err != nil {
-				return 0, err
-			}
+		if r.GetType() == wal.CrcType {
+			decoder.UpdateCRC(r.GetCrc())
+		}
+		if skip > 0 {
 			continue
 		}
-		if previousCRC != 0 && record.GetCrc() != previousCRC {
-			return 0, badLog("%s does not continue the file before it", filepath.Base(path))
+		if err := visit(record{r.GetType(), r.GetCrc(), r.GetData()}); err != nil {
+			return 0, err
 		}
-		decoder.UpdateCRC(record.GetCrc())
 	}
 }
