@@ -122,7 +122,7 @@ func (c cluster) measureLostVolume(b *testing.B) {
 			time.Sleep(time.Second) // a member's ID is made from the time in seconds, and cannot be used twice
 			return timed(func() {
 				heal(old)
-				untilServing(b, m)
+				untilAllVote(b, leader, old)
 			})
 		}
 	}
@@ -157,7 +157,7 @@ func (c cluster) measure(b *testing.B, what string, way beginning) {
 			if seed.Program != "" {
 				grow(b, seed)
 			}
-			untilServing(b, c.Members...)
+			untilAllVote(b, seed, 0)
 			wholes[side] = append(wholes[side], time.Since(began))
 			c.WaitWhole()
 			c.requireData(b, c.Members...)

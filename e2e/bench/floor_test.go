@@ -1,11 +1,10 @@
 package bench
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
-	"io"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -64,20 +63,10 @@ func admit(b *testing.B, m *lab.Member, voters ...*lab.Member) {
 	})
 }
 
-// untilCaughtUp asks a learner's peer port, because its client port opens seven seconds late after a snapshot.
-// The read waits until the learner lists its own client URL: before it knows a leader, etcd would sit on it for 500 ms.
+// untilCaughtUp waits until the learner lists its own client URL: before it knows a leader, etcd would sit on a read for 500 ms.
 func untilCaughtUp(b *testing.B, m *lab.Member) {
-	for _, step := range []struct{ path, answer string }{{"/members", m.ClientURL}, {"/downgrade/enabled", "false"}} {
-		atOnce(b, func() error {
-			response, err := (&http.Client{Timeout: lab.RequestTimeout}).Get(m.PeerURL + step.path)
-			if err != nil {
-				return err
-			}
-			defer response.Body.Close()
-			body, err := io.ReadAll(response.Body)
-			return errors.Join(err, lab.Is(strings.Contains(string(body), step.answer)))
-		})
-	}
+	untilPeerPort(b, m, "/members", func(body []byte) bool { return bytes.Contains(body, []byte(m.ClientURL)) })
+	untilInQuorum(b, m)
 }
 
 // grow admits all other members to a seed's cluster.

@@ -2,11 +2,16 @@ package bench
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
+	"net/http"
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -18,6 +23,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/etcd-init/etcd-init/e2e/lab"
+	"github.com/etcd-init/etcd-init/internal/datadir"
 )
 
 // startClock first flushes what earlier rounds wrote, and then lets a random moment pass:
@@ -67,14 +73,46 @@ func until(b *testing.B, m *lab.Member, call func(context.Context, *grpc.ClientC
 	})
 }
 
-// untilServing returns when each member answers a linearizable read, which only a voter with a quorum does.
-func untilServing(b *testing.B, members ...*lab.Member) {
+// untilServing returns when the member answers a client's linearizable read, which only a voter with a quorum does.
+func untilServing(b *testing.B, m *lab.Member) {
 	b.Helper()
-	for _, m := range members {
-		until(b, m, func(ctx context.Context, conn *grpc.ClientConn) error {
-			_, err := etcdserverpb.NewKVClient(conn).Range(ctx, &etcdserverpb.RangeRequest{Key: []byte("any")})
+	until(b, m, func(ctx context.Context, conn *grpc.ClientConn) error {
+		_, err := etcdserverpb.NewKVClient(conn).Range(ctx, &etcdserverpb.RangeRequest{Key: []byte("any")})
+		return err
+	})
+}
+
+// untilPeerPort repeats a question. A joiner is asked there because, by chance and on either
+// side, one that catches up from a snapshot opens its client port seven seconds late.
+func untilPeerPort(b *testing.B, m *lab.Member, path string, good func(body []byte) bool) {
+	b.Helper()
+	atOnce(b, func() error {
+		response, err := (&http.Client{Timeout: lab.RequestTimeout}).Get(m.PeerURL + path)
+		if err != nil {
 			return err
-		})
+		}
+		defer response.Body.Close()
+		body, err := io.ReadAll(response.Body)
+		return errors.Join(err, lab.Is(good(body)))
+	})
+}
+
+// untilInQuorum has the member complete a linearizable read.
+func untilInQuorum(b *testing.B, m *lab.Member) {
+	b.Helper()
+	untilPeerPort(b, m, "/downgrade/enabled", func(body []byte) bool { return string(body) == "false" })
+}
+
+// untilAllVote returns when the leader lists every member as a voter, without the replaced one, and each is in its quorum.
+func untilAllVote(b *testing.B, leader *lab.Member, replaced uint64) {
+	b.Helper()
+	untilPeerPort(b, leader, "/members", func(body []byte) bool {
+		var listed []datadir.Listed
+		return json.Unmarshal(body, &listed) == nil && len(listed) == len(leader.Cluster.Members) &&
+			!slices.ContainsFunc(listed, func(l datadir.Listed) bool { return l.IsLearner || l.ID == replaced })
+	})
+	for _, m := range leader.Cluster.Members {
+		untilInQuorum(b, m)
 	}
 }
 
