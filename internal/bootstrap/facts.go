@@ -118,6 +118,8 @@ type Memory struct {
 	Added ID
 	// Holding means that a recovery was due a short while ago.
 	Holding bool
+	// Fresh means that this run began a moment ago.
+	Fresh bool
 	// Accepted is the cluster that a person told the members to follow.
 	Accepted ID
 	// Staged is the source from which a new history has been built, but not yet put in place.

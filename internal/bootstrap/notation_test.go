@@ -99,7 +99,7 @@ func (w words) supply(key string) Supply {
 
 func parseFacts(w words, lines []string) Facts {
 	f := Facts{AutoRecovery: w.flag("auto"),
-		Memory: Memory{Holding: w.flag("holding"), Accepted: clusterIDs[w.take("accepted", "none")], Staged: w.source("staged")}}
+		Memory: Memory{Holding: w.flag("holding"), Fresh: w.flag("fresh"), Accepted: clusterIDs[w.take("accepted", "none")], Staged: w.source("staged")}}
 	if added := w.take("added", ""); added != "" {
 		f.Memory.Added = memberNamed(added).ID
 	}

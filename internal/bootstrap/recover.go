@@ -43,18 +43,33 @@ func (v view) recoverHistory() (Plan, bool) {
 	return Plan{}, false
 }
 
-// holdThroughSilence keeps survivors from taking turns to restart each other. A recovery
-// that was due stays so while members are silent, unless our own cluster can go on.
+// holdThroughSilence keeps survivors from taking turns to restart each other. A recovery that was due stays so
+// while members are silent, unless our own cluster can go on. Survivors that were stopped together remember nothing,
+// so the first one back gives the others a moment, if its etcd could have no quorum even with them.
 func (v view) holdThroughSilence() (Plan, bool) {
-	if !v.Memory.Holding || v.own.State != Intact || len(v.live()) > 0 {
+	if !v.Memory.Holding && !v.Memory.Fresh || v.own.State != Intact || len(v.live()) > 0 {
 		return Plan{}, false
 	}
 	r := v.remainsOf(v.own.ClusterID)
 	unheard := r.unheard()
-	if len(unheard) == 0 || r.quorumPossible() && !v.own.SoleVoter() {
-		return Plan{}, false
+	switch {
+	case len(unheard) == 0 || r.quorumPossible() && !v.own.SoleVoter():
+	case v.Memory.Holding:
+		return wait("a recovery is due, but " + subject(unheard, "does not answer", "do not answer")).advising(adviceStartOthers), true
+	case v.majorityGone():
+		return wait(fmt.Sprintf("%s, and %s may be about to answer", r.loss(), List(names(unheard)))), true
 	}
-	return wait("a recovery is due, but " + subject(unheard, "does not answer", "do not answer")).advising(adviceStartOthers), true
+	return Plan{}, false
+}
+
+// majorityGone reports whether so many of our voters answer without their data that the rest are no quorum.
+func (v view) majorityGone() bool {
+	voters := v.own.electorate()
+	gone := count(v.own.Members, func(m Member) bool {
+		p := v.peerOf(m)
+		return slices.Contains(voters, m.ID) && p.State == Waiting && p.answers() && (p.Volume.State != Intact || p.Volume.MemberID != m.ID)
+	})
+	return gone > 0 && len(voters)-gone < Quorum(len(voters))
 }
 
 // unattended reports whether standing consent covers the source. It does not

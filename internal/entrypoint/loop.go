@@ -38,18 +38,21 @@ type World interface {
 // HoldTime outlasts the kubelet's longest back-off, so that two survivors do not take turns restarting each other.
 const HoldTime = 6 * time.Minute
 
+// freshTime covers the gap between the restarts of containers that ended together.
+const freshTime = 5 * time.Second
+
 // Loop holds what one run remembers between passes.
 type Loop struct {
-	world     World
-	memory    bootstrap.Memory
-	last      bootstrap.Plan
-	holdUntil time.Time
+	world            World
+	memory           bootstrap.Memory
+	last             bootstrap.Plan
+	began, holdUntil time.Time
 	// stagedFor is the plan that the staged history was built for.
 	stagedFor bootstrap.Plan
 }
 
 // NewLoop starts with no memory.
-func NewLoop(world World) *Loop { return &Loop{world: world} }
+func NewLoop(world World) *Loop { return &Loop{world: world, began: world.Now()} }
 
 // Outcome is what one pass did.
 type Outcome struct {
@@ -67,7 +70,8 @@ func (l *Loop) Pass(ctx context.Context) Outcome {
 		return Outcome{Plan: l.last}
 	}
 	status.Intent = l.last.Seeds()
-	l.memory.Holding = l.world.Now().Before(l.holdUntil)
+	now := l.world.Now()
+	l.memory.Holding, l.memory.Fresh = now.Before(l.holdUntil), now.Sub(l.began) < freshTime
 	facts := l.world.Survey(ctx, bootstrap.Peer{Status: status, State: bootstrap.Waiting}, l.memory)
 	if err := ctx.Err(); err != nil {
 		return Outcome{Failure: err}

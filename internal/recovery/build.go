@@ -84,10 +84,12 @@ func Build(ctx context.Context, dir datadir.Dir, source Source, history History,
 	if err := os.Rename(scratch, staging.DB()); err != nil {
 		return result, err
 	}
-	if err := errors.Join(datadir.Sync(staging.DB()), datadir.Sync(staging.Snap()), datadir.Sync(staging.Member())); err != nil {
-		return result, err
-	}
-	return result, verify(staging, history, result.Revision)
+	// One waits for the disk, and the other for the processor.
+	flushed := make(chan error, 1)
+	go func() {
+		flushed <- errors.Join(datadir.Sync(staging.DB()), datadir.Sync(staging.Snap()), datadir.Sync(staging.Member()))
+	}()
+	return result, errors.Join(verify(staging, history, result.Revision), <-flushed)
 }
 
 func verify(staging datadir.Dir, history History, revision int64) error {

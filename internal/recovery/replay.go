@@ -13,11 +13,9 @@ import (
 	"go.etcd.io/etcd/server/v3/etcdserver/apply"
 	"go.etcd.io/etcd/server/v3/etcdserver/cindex"
 	"go.etcd.io/etcd/server/v3/lease"
-	"go.etcd.io/etcd/server/v3/storage/backend"
 	"go.etcd.io/etcd/server/v3/storage/mvcc"
 	"go.etcd.io/etcd/server/v3/storage/schema"
 	"go.etcd.io/raft/v3/raftpb"
-	"go.uber.org/zap"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/etcd-init/etcd-init/internal/datadir"
@@ -26,7 +24,7 @@ import (
 // replay applies the log's entries after index applied to a database, with
 // etcd's own state machine. Acknowledged writes sit in that tail, and neither
 // the database nor --force-new-cluster keeps them all.
-func replay(log *zap.Logger, be backend.Backend, from datadir.Dir, applied uint64) error {
+func replay(path string, from datadir.Dir, applied uint64) error {
 	var machine *stateMachine
 	err := from.Replay(applied, func(entry *raftpb.Entry) (err error) {
 		var request etcdserverpb.InternalRaftRequest
@@ -35,7 +33,7 @@ func replay(log *zap.Logger, be backend.Backend, from datadir.Dir, applied uint6
 			return nil //nolint:nilerr // see above
 		}
 		if machine == nil { // Opening reads every key, so only do it for a tail that matters.
-			if machine, err = openStateMachine(log, be); err != nil {
+			if machine, err = openStateMachine(path); err != nil {
 				return err
 			}
 		}
@@ -69,27 +67,28 @@ type stateMachine struct {
 	close   func() error
 }
 
-func openStateMachine(log *zap.Logger, be backend.Backend) (*stateMachine, error) {
-	tokens, err := auth.NewTokenProvider(log, "", nil, 0)
+func openStateMachine(path string) (*stateMachine, error) {
+	tokens, err := auth.NewTokenProvider(quiet, "", nil, 0)
 	if err != nil {
 		return nil, err
 	}
-	alarms, err := v3alarm.NewAlarmStore(log, schema.NewAlarmBackend(log, be))
+	be := openBackend(path)
+	alarms, err := v3alarm.NewAlarmStore(quiet, schema.NewAlarmBackend(quiet, be))
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, be.Close())
 	}
-	leases := lease.NewLessor(log, be, noCluster{}, lease.LessorConfig{MinLeaseTTL: 2})
-	keys := mvcc.New(log, be, leases, mvcc.StoreConfig{})
-	users := auth.NewAuthStore(log, schema.NewAuthBackend(log, be), tokens, 10)
+	leases := lease.NewLessor(quiet, be, noCluster{}, lease.LessorConfig{MinLeaseTTL: 2})
+	keys := mvcc.New(quiet, be, leases, mvcc.StoreConfig{})
+	users := auth.NewAuthStore(quiet, schema.NewAuthBackend(quiet, be), tokens, 10)
 	return &stateMachine{
 		applier: apply.NewUberApplier(apply.ApplierOptions{
-			Logger: log, KV: keys, AlarmStore: alarms, AuthStore: users, Lessor: leases, Backend: be,
-			Cluster: membership.NewCluster(log), RaftStatus: noCluster{}, ConsistentIndex: cindex.NewFakeConsistentIndex(0),
+			Logger: quiet, KV: keys, AlarmStore: alarms, AuthStore: users, Lessor: leases, Backend: be,
+			Cluster: membership.NewCluster(quiet), RaftStatus: noCluster{}, ConsistentIndex: cindex.NewFakeConsistentIndex(0),
 			QuotaBackendBytesCfg: -1, WarningApplyDuration: time.Hour,
 		}),
 		close: func() error {
 			leases.Stop()
-			return errors.Join(keys.Close(), users.Close())
+			return errors.Join(keys.Close(), users.Close(), be.Close())
 		},
 	}, nil
 }

@@ -32,11 +32,15 @@ func catch(err *error) {
 	}
 }
 
-func withBackend(path string, use func(backend.Backend) error) error {
+func openBackend(path string) backend.Backend {
 	settings := backend.DefaultBackendConfig(quiet)
 	// This is a scratch copy, and flushing it would double what a restore writes to disk.
 	settings.Path, settings.UnsafeNoFsync = path, true
-	be := backend.New(settings)
+	return backend.New(settings)
+}
+
+func withBackend(path string, use func(backend.Backend) error) error {
+	be := openBackend(path)
 	return errors.Join(use(be), be.Close())
 }
 
@@ -74,7 +78,7 @@ func Inspected(dir datadir.Dir, contents datadir.Contents, report progress.Repor
 			return err
 		}
 		defer report("replaying the log", 0).Close()
-		return withBackend(path, func(be backend.Backend) error { return replay(quiet, be, dir, applied) })
+		return replay(path, dir, applied)
 	}
 }
 
