@@ -21,7 +21,7 @@ auth:
     type: jwt
 
 etcd:
-  # Empty keeps etcd's default of 2Gi. Carry over an ETCD_QUOTA_BACKEND_BYTES.
+  # With bitnami.chart set, empty keeps etcd's default of 2Gi. Carry over an ETCD_QUOTA_BACKEND_BYTES.
   quota: ""
   # Bitnami's chart compacts nothing unless autoCompactionRetention is set.
   compaction:

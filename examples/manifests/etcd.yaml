@@ -1,4 +1,5 @@
 # Three members with a fixed member list: no Helm, and no access to the Kubernetes API.
+# Set `image` to the one that you built: see docs/kubernetes.md.
 apiVersion: v1
 kind: Service
 metadata:

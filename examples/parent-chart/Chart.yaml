@@ -1,3 +1,4 @@
+# helm dependency build && helm template shop .
 apiVersion: v2
 name: shop
 description: An application with two etcd clusters of its own
