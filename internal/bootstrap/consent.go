@@ -187,7 +187,7 @@ func (r remains) proposeFollowing() (Proposal, error) {
 		return Proposal{}, fmt.Errorf("%w: enough members of cluster %s have their data to form a quorum", ErrNoRecoveryNeeded, r.cluster)
 	}
 	// A member that runs etcd publishes nothing, and one that starts it drops its consent.
-	if running, ok := first(others, func(p Peer) bool { return p.State == Serving }); ok && r.own.ClusterID == r.cluster {
+	if running, ok := first(r.rivals(r.cluster), func(p Peer) bool { return p.State == Serving }); ok && r.own.ClusterID == r.cluster {
 		return Proposal{}, fmt.Errorf("%s has to give up its cluster: run this command on %[1]s", running.Name)
 	}
 	if r.Self.State == Serving && r.own.ClusterID == r.cluster {

@@ -38,7 +38,7 @@ func Conclusive(f Facts, impatient bool) bool {
 	}
 	v := newView(f)
 	switch plan := v.decide(); {
-	case f.Self.State == Serving && !plan.Hold:
+	case f.Self.State == Serving && (!plan.Hold || !v.allAccountedFor()):
 		return false // a running member is in no hurry, unless its cluster is down for good
 	case plan.Step == StartAgain:
 		return v.confirmed() || !awaiting(AwaitingLeader) && !v.contested() || impatient && !v.inTrouble()
@@ -46,6 +46,13 @@ func Conclusive(f Facts, impatient bool) bool {
 		return false
 	}
 	return !awaiting(AwaitingAnswer)
+}
+
+// allAccountedFor reports whether the member lists alone show if there can be a quorum: all answer, with one history.
+func (v view) allAccountedFor() bool {
+	ours := v.own.ClusterID
+	other := func(p Peer) bool { return p.history() != 0 && p.history() != ours }
+	return !slices.ContainsFunc(v.all, other) && len(v.remainsOf(ours).unheard()) == 0
 }
 
 // confirmed reports whether our cluster's leader knows this member and its log.

@@ -29,14 +29,14 @@ type watcher struct {
 	*companion
 	observer               *observe.Observer
 	changer                *membership.Changer
-	began                  time.Time
+	began, nudged          time.Time
 	learnersSince          time.Time
 	noteServing            func()
 	noteVoting, noteFormed func()
 }
 
 func newWatcher(c *companion) *watcher {
-	return &watcher{companion: c, observer: observe.New(c.config, nil), changer: membership.NewChanger(c.config), began: time.Now(),
+	return &watcher{companion: c, observer: observe.New(c.config, nil), changer: membership.NewChanger(c.config), began: time.Now(), nudged: time.Now(),
 		noteServing: sync.OnceFunc(c.config.Dir.NoteServing),
 		noteVoting:  sync.OnceFunc(func() { close(c.voting) }), noteFormed: sync.OnceFunc(func() { close(c.formed) })}
 }
@@ -97,7 +97,10 @@ func routeOf(v bootstrap.Volume) membership.Route {
 
 // promoteSelf waits for a linearizable read here. etcd alone would promote at 90% of the leader's log.
 func (w *watcher) promoteSelf(ctx context.Context, self peers.Answer) error {
-	if entry, _ := self.Volume.Entry(); !entry.Started() || !w.observer.ProveQuorum(ctx, self).Live {
+	if entry, _ := self.Volume.Entry(); !entry.Started() {
+		return w.helpToPublish(ctx, self)
+	}
+	if !w.observer.ProveQuorum(ctx, self).Live {
 		return nil
 	}
 	failpoint.Reach("promote")
@@ -105,6 +108,23 @@ func (w *watcher) promoteSelf(ctx context.Context, self peers.Answer) error {
 		return fmt.Errorf("this member has caught up, but cannot be promoted yet: %w", err)
 	}
 	w.log.Info("this member has caught up, and votes now")
+	return nil
+}
+
+// helpToPublish matters in an idle cluster. Until etcd has applied an entry after its
+// snapshot it takes itself to be far behind, and refuses its own second try to publish.
+func (w *watcher) helpToPublish(ctx context.Context, self peers.Answer) error {
+	if time.Since(w.nudged) < w.config.Patience {
+		return nil
+	}
+	w.nudged = time.Now()
+	route := routeOf(self.Volume)
+	if !slices.ContainsFunc(route.Via, bootstrap.Member.Started) {
+		return nil // it has yet to receive the member list
+	}
+	if err := w.changer.Nudge(ctx, route); err != nil {
+		return fmt.Errorf("this member is catching up, but cannot reach a voter: %w", err)
+	}
 	return nil
 }
 

@@ -107,7 +107,12 @@ func (h *host) Survey(ctx context.Context, self bootstrap.Peer, memory bootstrap
 	return h.observer.Survey(ctx, self, memory, peers.UntilConclusive)
 }
 
-func (h *host) SaveConsent(consent bootstrap.Consent) error { return h.config.Dir.SaveConsent(consent) }
+func (h *host) AmendConsent(consent bootstrap.Consent) error {
+	if stored := h.config.Dir.Consent(time.Now()); stored == nil || stored.Successor != consent.Successor {
+		return nil
+	}
+	return h.config.Dir.SaveConsent(consent)
+}
 
 func route(plan bootstrap.Plan) membership.Route {
 	return membership.Route{Cluster: plan.Cluster, Via: plan.Via}

@@ -20,7 +20,8 @@ type World interface {
 	Survey(ctx context.Context, self bootstrap.Peer, memory bootstrap.Memory) bootstrap.Facts
 	// Report is told each decision before its step, and again if the step fails.
 	Report(facts bootstrap.Facts, plan bootstrap.Plan, failure error)
-	SaveConsent(consent bootstrap.Consent) error
+	// AmendConsent stores a changed consent, unless a person has given a new one meanwhile.
+	AmendConsent(consent bootstrap.Consent) error
 
 	RemoveMember(ctx context.Context, plan bootstrap.Plan) error
 	AddLearner(ctx context.Context, plan bootstrap.Plan) (bootstrap.ID, error)
@@ -106,7 +107,7 @@ func (l *Loop) publish(ctx context.Context, status bootstrap.Status) error {
 
 func (l *Loop) narrowConsent(facts bootstrap.Facts) error {
 	if consent, changed := bootstrap.Narrowed(facts); changed {
-		return l.world.SaveConsent(consent)
+		return l.world.AmendConsent(consent)
 	}
 	return nil
 }

@@ -97,6 +97,14 @@ func (c *Changer) Update(ctx context.Context, route Route, id bootstrap.ID, urls
 	})
 }
 
+// Nudge puts an entry in the log that changes nothing.
+func (c *Changer) Nudge(ctx context.Context, route Route) error {
+	return c.do(ctx, route, func(ctx context.Context) error {
+		_, err := c.client.AlarmList(ctx)
+		return err
+	})
+}
+
 // DatabaseSize is how much a new member would have to store.
 func (c *Changer) DatabaseSize(ctx context.Context, route Route) (int64, error) {
 	status, err := c.connect(ctx, route)

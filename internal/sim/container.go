@@ -79,8 +79,10 @@ func (c *container) Report(facts bootstrap.Facts, plan bootstrap.Plan, failure e
 	}
 }
 
-func (c *container) SaveConsent(consent bootstrap.Consent) error {
-	c.pod.consent = &consent
+func (c *container) AmendConsent(consent bootstrap.Consent) error {
+	if stored := c.pod.consent; stored != nil && stored.Successor == consent.Successor {
+		c.pod.consent = &consent
+	}
 	return nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/bits"
 	"slices"
+	"strings"
 
 	"github.com/etcd-init/etcd-init/internal/bootstrap"
 )
@@ -26,7 +27,7 @@ type ledger struct {
 	limit string
 }
 
-// The stated limits under which a history may break a promise.
+// The stated limits under which a history may break promises 1 and 2.
 const (
 	limitRollback  = "a volume was put back, and no peer that answered could tell"
 	limitReshuffle = "volumes were swapped again in the middle of a recovery"
@@ -62,7 +63,7 @@ func (w *world) fail(format string, args ...any) {
 		}
 	}
 	w.tell("BROKEN: "+format, args...)
-	if w.limit != "" {
+	if w.limit != "" && (strings.HasPrefix(format, "promise 1") || strings.HasPrefix(format, "promise 2")) {
 		w.result.Ending = "beyond a limit: " + w.limit
 	} else {
 		w.result.Violation = fmt.Sprintf(format, args...)
@@ -183,11 +184,11 @@ func (w *world) founding(c *container) {
 	for _, own := range w.acknowledgedBy {
 		ours |= own
 	}
-	unlisted := func(p *pod) bool { return !p.files.empty() || len(p.aside) > 0 }
-	if !w.kubernetes && slices.ContainsFunc(w.pods[c.replicas:], unlisted) {
-		w.reachLimit(limitOldList)
-	}
 	if held &= ours; held != 0 {
+		holdsData := func(p *pod) bool { return !p.files.empty() || len(p.aside) > 0 }
+		if !w.kubernetes && slices.ContainsFunc(w.pods[c.replicas:w.replicas], holdsData) {
+			w.reachLimit(limitOldList)
+		}
 		w.fail("promise 1: %s founds an empty cluster, though there are copies of the writes %s", c.pod.Name, held)
 	}
 }
