@@ -48,6 +48,8 @@ type Loop struct {
 	memory           bootstrap.Memory
 	last             bootstrap.Plan
 	began, holdUntil time.Time
+	// failure is why the last step did not work.
+	failure error
 	// stagedFor is the plan that the staged history was built for.
 	stagedFor bootstrap.Plan
 }
@@ -66,7 +68,7 @@ func (l *Loop) Pass(ctx context.Context) Outcome {
 	// Before a log is trusted as the only copy, all of it is checked.
 	status := l.world.Examine(ctx, l.last.Hold)
 	if err := l.publish(ctx, status); err != nil {
-		l.last = bootstrap.Plan{Action: bootstrap.Wait, Reason: "this member cannot answer its peers: " + err.Error()}
+		l.last, l.failure = bootstrap.Plan{Action: bootstrap.Wait, Reason: "this member cannot answer its peers: " + err.Error()}, nil
 		l.world.Report(bootstrap.Facts{Self: bootstrap.Peer{Status: status, State: bootstrap.Waiting}}, l.last, nil)
 		return Outcome{Plan: l.last}
 	}
@@ -81,6 +83,9 @@ func (l *Loop) Pass(ctx context.Context) Outcome {
 	if plan.Step == bootstrap.Install && !sameHistory(plan, l.stagedFor) {
 		plan.Step = bootstrap.Build
 	}
+	if plan.Reason != l.last.Reason {
+		l.failure = nil
+	}
 	l.last, l.memory.Accepted = plan, bootstrap.Accepted(facts)
 	if plan.Hold {
 		l.holdUntil = l.world.Now().Add(HoldTime)
@@ -90,7 +95,7 @@ func (l *Loop) Pass(ctx context.Context) Outcome {
 	if err == nil {
 		err = l.act(ctx, plan, status.Volume)
 	}
-	if err != nil {
+	if l.failure = err; err != nil {
 		l.world.Report(facts, plan, err)
 	}
 	return Outcome{Plan: plan, Failure: err}
@@ -102,6 +107,9 @@ func sameHistory(a, b bootstrap.Plan) bool {
 
 func (l *Loop) publish(ctx context.Context, status bootstrap.Status) error {
 	status.Intent, status.Action, status.Reason = l.last.Seeds(), l.last.Action, l.last.Reason
+	if l.failure != nil {
+		status.Reason = blockedPlan(l.last, l.failure).Reason
+	}
 	return l.world.Publish(ctx, status)
 }
 

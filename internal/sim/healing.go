@@ -150,7 +150,10 @@ func (w *world) askForHelp(requests []bootstrap.Request) {
 		w.fail("promise 5: the members wait for ever, and none says what a person can do")
 	}
 	for _, p := range w.members() {
-		p.aside = slices.DeleteFunc(slices.Clone(p.aside), func(a setAside) bool { return !a.files.usable() })
+		if usable := slices.DeleteFunc(slices.Clone(p.aside), func(a setAside) bool { return !a.files.usable() }); len(usable) < len(p.aside) {
+			p.aside = usable
+			w.forgetTraceless()
+		}
 		if p.container != nil && p.container.replicas != w.replicas {
 			w.kill(p) // it would not see a consent on a member that its list lacks
 		}
