@@ -99,6 +99,12 @@ func (k Keys) forEncrypting() ([]age.Recipient, error) {
 	return recipients, nil
 }
 
+// CheckIdentities fails if there is no key to decrypt with.
+func (k Keys) CheckIdentities() error {
+	_, err := k.forDecrypting()
+	return err
+}
+
 func (k Keys) forDecrypting() ([]age.Identity, error) {
 	identities, err := k.identities()
 	if err != nil {

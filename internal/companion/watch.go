@@ -31,6 +31,7 @@ type watcher struct {
 	changer                *membership.Changer
 	began, nudged          time.Time
 	learnersSince          time.Time
+	outage                 outage
 	noteServing            func()
 	noteVoting, noteFormed func()
 }
@@ -65,7 +66,7 @@ func (w *watcher) pass(ctx context.Context) (time.Duration, error) {
 	if err == nil {
 		w.changer.Close()
 	}
-	if awaitsQuorum(glance) {
+	if w.outage.note(w.log, glance, time.Now()) {
 		return outageInterval, err
 	}
 	return watchInterval, err
@@ -76,14 +77,6 @@ func (w *watcher) pass(ctx context.Context) (time.Duration, error) {
 func joining(own bootstrap.Volume) bool {
 	entry, listed := own.Entry()
 	return !listed || entry.Learner || !entry.Started() && len(own.Members) > 1
-}
-
-// awaitsQuorum reports whether the cluster is down while members are away. A recovery may be due as soon as they are back.
-func awaitsQuorum(glance bootstrap.Facts) bool {
-	peersIn := func(state bootstrap.PeerState) int {
-		return len(slices.DeleteFunc(slices.Clone(glance.Peers), func(p bootstrap.Peer) bool { return p.State != state }))
-	}
-	return peersIn(bootstrap.Silent) > 0 && 1+peersIn(bootstrap.Serving) < bootstrap.Quorum(len(bootstrap.VoterIDs(glance.Self.Volume.Members)))
 }
 
 // Formed reports whether a majority of the expected members vote.

@@ -34,6 +34,9 @@ func (s Session) backupRisks(ctx context.Context, facts bootstrap.Facts, source 
 		// Perhaps only another member can see it.
 		if b, err := archive.Lookup(ctx, s.Config, source.Name); err == nil {
 			risks = append(risks, fmt.Sprintf("It was taken %s, at %s.", humanize.Time(b.Taken), b.Taken.UTC().Format(time.RFC3339)))
+			if err := s.Config.Backups.Keys.CheckIdentities(); err != nil && b.Encrypted {
+				risks = append(risks, fmt.Sprintf("It is encrypted, so the restore will wait for a key: %v.", err))
+			}
 		}
 	}
 	if !source.Exact {

@@ -49,7 +49,8 @@ func (r *Report) printMeasurements(p status.Printer) {
 		p.Line(0, "Filesystem: %s", r.Filesystem.Name)
 	}
 	if len(r.Loads) > 0 {
-		p.Line(0, "Load (etcd's guidance is 99%% of fsyncs within %s, and of commits within %s):", fsyncGuidance, commitGuidance)
+		p.Line(0, "Load (etcd's guidance is 99%% of fsyncs within %s, and of commits within %s; fewer than %d are not judged):",
+			fsyncGuidance, commitGuidance, enoughObservations)
 	}
 	for _, l := range r.Loads {
 		p.Line(0, "    %s: fsync within %s, commit within %s; each second %.0f writes, %.0f fsyncs and %s of log (%s a day); %d slow watchers",

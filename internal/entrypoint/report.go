@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -16,17 +17,21 @@ import (
 	"github.com/etcd-init/etcd-init/internal/upgrade"
 )
 
-// A wait shorter than this is part of a normal start, and not worth a line.
-const noticeableWait = 500 * time.Millisecond
+const (
+	// A wait shorter than this is part of a normal start, and not worth a line.
+	noticeableWait = 500 * time.Millisecond
+	// Silence and refusals that pass sooner than this need no person.
+	lastingWait = 10 * time.Second
+)
 
 // reporter logs each decision once, and a wait when it changes and then now and again.
 type reporter struct {
-	log       *slog.Logger
-	lookBegan time.Time
-	decided   bootstrap.Plan
-	stuck     string
-	since     time.Time
-	throttle  logging.Throttle
+	log               *slog.Logger
+	lookBegan         time.Time
+	decided           bootstrap.Plan
+	stuck             string
+	since, stuckSince time.Time
+	throttle          logging.Throttle
 	// advised means that the present wait comes with advice for a person.
 	advised atomic.Bool
 }
@@ -35,9 +40,9 @@ func (r *reporter) Report(facts bootstrap.Facts, plan bootstrap.Plan, failure er
 	switch {
 	case errors.Is(failure, context.Canceled), errors.Is(failure, errExec):
 	case failure != nil:
-		r.waiting(facts, blockedPlan(plan, failure))
+		r.waiting(facts, blockedPlan(plan, failure), true)
 	case plan.Action == bootstrap.Wait:
-		r.waiting(facts, plan)
+		r.waiting(facts, plan, false)
 	case plan.Step != bootstrap.Announce && !continues(r.decided, plan):
 		r.decided, r.stuck = plan, ""
 		r.advised.Store(false)
@@ -67,21 +72,29 @@ func blockedPlan(plan bootstrap.Plan, failure error) bootstrap.Plan {
 	return blocked
 }
 
-func (r *reporter) waiting(facts bootstrap.Facts, plan bootstrap.Plan) {
+func (r *reporter) waiting(facts bootstrap.Facts, plan bootstrap.Plan, failed bool) {
 	if r.stuck == "" {
 		r.since = r.lookBegan
 	}
-	r.stuck = plan.Reason
+	if r.stuck != plan.Reason {
+		r.stuck, r.stuckSince = plan.Reason, r.lookBegan
+	}
 	r.advised.Store(plan.Advice != "")
-	now, table := time.Now(), observe.Table(facts)
-	if now.Sub(r.since) < noticeableWait || !r.throttle.Allow(fmt.Sprint(plan.Reason, settled(facts)), now) {
+	now := time.Now()
+	silence := slices.ContainsFunc(facts.Peers, func(p bootstrap.Peer) bool { return p.Configured && p.State == bootstrap.Silent && !p.Unborn })
+	if !failed && silence && now.Sub(r.since) < lastingWait {
+		plan.Advice = ""
+	}
+	level := slog.LevelInfo
+	if plan.Advice != "" || failed && now.Sub(r.stuckSince) >= lastingWait {
+		level = slog.LevelWarn
+	}
+	if now.Sub(r.since) < noticeableWait || !r.throttle.Allow(fmt.Sprint(level, plan.Reason, settled(facts)), now) {
 		return
 	}
-	level, attributes := slog.LevelInfo, []slog.Attr{
-		slog.String("action", string(plan.Action)), slog.String("reason", plan.Reason), slog.Any("members", table),
-	}
+	attributes := []slog.Attr{slog.String("action", string(plan.Action)), slog.String("reason", plan.Reason), slog.Any("members", observe.Table(facts))}
 	if plan.Advice != "" {
-		level, attributes = slog.LevelWarn, append(attributes, slog.String(logging.AdviceKey, plan.Advice))
+		attributes = append(attributes, slog.String(logging.AdviceKey, plan.Advice))
 	}
 	r.log.LogAttrs(context.Background(), level, "wait: "+plan.Reason, attributes...)
 }

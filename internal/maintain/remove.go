@@ -69,7 +69,7 @@ func (s *Session) remove(ctx context.Context, c *status.Cluster, m *status.Membe
 
 // awaitHold makes sure that a member which was running has seen its hold. Each pod's copy of that file changes at its own time.
 func (s *Session) awaitHold(ctx context.Context, m *status.Member) error {
-	return s.do(Step{Action: "hold", Member: m.Name, Detail: "make sure that " + m.Name + " stays out"}, func() error {
+	return s.do(Step{Action: "hold", Member: m.Name, Detail: "wait until " + m.Name + " has seen its hold"}, func() error {
 		ctx, cancel := context.WithTimeout(ctx, holdTime)
 		defer cancel()
 		asker := peers.NewClient(s.source.Config)

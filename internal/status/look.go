@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -103,10 +104,13 @@ func fromPeer(p bootstrap.Peer) *Member {
 		entry: bootstrap.Member{PeerURLs: p.URLs}, list: p.Volume.Members}
 	switch p.State {
 	case bootstrap.Serving:
-		if i := slices.IndexFunc(m.list, func(e bootstrap.Member) bool { return e.ID == m.ID }); i >= 0 {
-			m.entry.Learner, m.endpoints = m.list[i].Learner, peers.ClientEndpoints(m.list[i])
+		if entry, listed := p.Volume.Entry(); listed {
+			m.entry.Learner, m.endpoints = entry.Learner, peers.ClientEndpoints(entry)
 		}
 	case bootstrap.Waiting:
+		if p.Volume.Detail != "" && strings.Contains(p.Reason, p.Volume.Detail) {
+			p.Volume.Detail = ""
+		}
 		m.Detail = cmp.Or(p.Reason, "etcd is not running") + "; " + p.Summary()
 		m.SetAside = new(len(p.Volume.SetAside))
 	case bootstrap.Silent:

@@ -71,7 +71,7 @@ func (r Report) Print(p Printer) {
 	case r.Quorum:
 		p.Line(0, "Cluster %s has a quorum: %d of %d voters are healthy.", r.ID, len(r.Select((*Member).Healthy)), r.Voters)
 	case r.ID != 0:
-		p.Line(Red, "Cluster %s has no proven quorum.", r.ID)
+		p.Line(Red, "Cluster %s has no proven quorum. If members are gone for good, see `etcd-init recover --dry-run`.", r.ID)
 	default:
 		p.Line(Red, "No member shows a cluster.")
 	}
@@ -86,7 +86,11 @@ func (r Report) Print(p Printer) {
 		}
 	}
 	for _, alarm := range r.Alarms {
-		p.Line(Red, "Member %s has raised %s, so writes are refused: run `etcd-init doctor`.", alarm.Member, alarm.Kind)
+		raiser := "Former member " + alarm.Member.String()
+		if m := r.Find(func(m *Member) bool { return m.ID == alarm.Member }); m != nil {
+			raiser = m.Name
+		}
+		p.Line(Red, "%s has raised %s, so writes are refused: run `etcd-init doctor`.", raiser, alarm.Kind)
 	}
 	for _, missing := range r.Missing {
 		p.Line(Yellow, "Not known: %s", missing)

@@ -1,0 +1,45 @@
+package companion
+
+import (
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/etcd-init/etcd-init/internal/bootstrap"
+	"github.com/etcd-init/etcd-init/internal/logging"
+)
+
+// An outage that passes sooner than this is part of a cold start.
+const lastingOutage = 10 * time.Second
+
+// outage tells whoever reads a survivor's log that the others are missing, which etcd buries in its own lines.
+type outage struct {
+	since    time.Time
+	throttle logging.Throttle
+}
+
+// note reports whether the cluster is down while members are silent. A recovery may be due as soon as they are back.
+func (o *outage) note(log *slog.Logger, glance bootstrap.Facts, now time.Time) bool {
+	var silent []string
+	serving := 1
+	for _, p := range glance.Peers {
+		switch {
+		case p.State == bootstrap.Serving:
+			serving++
+		case p.State == bootstrap.Silent && !p.Leftover:
+			silent = append(silent, p.Name)
+		}
+	}
+	if len(silent) == 0 || serving >= bootstrap.Quorum(len(bootstrap.VoterIDs(glance.Self.Volume.Members))) {
+		o.since = time.Time{}
+		return false
+	}
+	if o.since.IsZero() {
+		o.since = now
+	}
+	line := fmt.Sprintf("this member has no quorum, with no answer from %s", bootstrap.List(silent))
+	if now.Sub(o.since) >= lastingOutage && o.throttle.Allow(line, now) {
+		log.Warn(line, logging.AdviceKey, "start the other members, or check the network; if they are gone for good, run `etcd-init recover`")
+	}
+	return true
+}
