@@ -23,8 +23,8 @@ type ledger struct {
 	// ran holds the member IDs that have kept an entry, or might have.
 	ran      map[bootstrap.ID]bool
 	agreedTo map[bootstrap.ID]bootstrap.Proposal
-	// limit names a stated limit that this history has run into.
-	limit string
+	// limits names the stated limits that this history has run into.
+	limits []string
 }
 
 // The stated limits under which a history may break promises 1 and 2.
@@ -63,19 +63,25 @@ func (w *world) fail(format string, args ...any) {
 		}
 	}
 	w.tell("BROKEN: "+format, args...)
-	if w.limit != "" && (strings.HasPrefix(format, "promise 1") || strings.HasPrefix(format, "promise 2")) {
-		w.result.Ending = "beyond a limit: " + w.limit
-	} else {
+	switch {
+	case len(w.limits) > 0 && (strings.HasPrefix(format, "promise 1") || strings.HasPrefix(format, "promise 2")):
+		w.result.Ending = "beyond a limit: " + w.limits[0]
+	case w.rolledBack() && strings.HasPrefix(format, "promise 5"):
+		// Two logs may now differ at one index and term, which raft cannot mend.
+		w.result.Ending = "not healed beyond a limit: " + limitRollback
+	default:
 		w.result.Violation = fmt.Sprintf(format, args...)
 	}
 }
 
 func (w *world) reachLimit(limit string) {
-	if w.limit == "" {
+	if !slices.Contains(w.limits, limit) {
 		w.tell("LIMIT: %s", limit)
-		w.limit = limit
+		w.limits = append(w.limits, limit)
 	}
 }
+
+func (w *world) rolledBack() bool { return slices.Contains(w.limits, limitRollback) }
 
 func (w *world) counts(cluster bootstrap.ID) bool {
 	return !w.foreign[cluster] && !w.abandoned[cluster]
@@ -291,7 +297,7 @@ func (w *world) stopping(e *etcd) {
 
 // raftPanicked is expected only of a volume that was put back.
 func (w *world) raftPanicked(e *etcd, cause string) {
-	if w.limit == "" {
+	if !w.rolledBack() {
 		w.fail("raft panics on %s: %s", e.pod.Name, cause)
 	}
 	w.exit(e, cause)
