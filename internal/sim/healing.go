@@ -26,7 +26,7 @@ func (w *world) heal() {
 		requests = append(requests, bootstrap.Request{Member: seats[i].Name})
 	}
 	for asked := 0; !w.settle() && !w.over(); asked++ {
-		if why := w.couldHealAlone(); why != "" {
+		if why := w.couldHealAlone(); why != "" && !slices.ContainsFunc(w.members(), w.hasOldList) {
 			w.fail("promise 5: the cluster does not heal, though %s", why)
 		}
 		// With several clusters about, one run may bring over only the member that it is run on.
@@ -97,6 +97,11 @@ func (w *world) whole() bool {
 	})
 }
 
+// hasOldList reports whether the member has yet to be restarted with the resized member list.
+func (w *world) hasOldList(p *pod) bool {
+	return p.container != nil && p.container.replicas != w.replicas
+}
+
 // couldHealAlone says why no person is needed, judging by the volumes themselves. It errs towards needing one.
 func (w *world) couldHealAlone() string {
 	var held []*files
@@ -154,7 +159,7 @@ func (w *world) askForHelp(requests []bootstrap.Request) {
 			p.aside = usable
 			w.forgetTraceless()
 		}
-		if p.container != nil && p.container.replicas != w.replicas {
+		if w.hasOldList(p) {
 			w.kill(p) // it would not see a consent on a member that its list lacks
 		}
 	}
