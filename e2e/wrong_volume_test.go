@@ -3,6 +3,7 @@ package e2e
 import (
 	"maps"
 	"path/filepath"
+	"syscall"
 	"testing"
 
 	"github.com/etcd-init/etcd-init/e2e/lab"
@@ -96,7 +97,15 @@ func TestPersonChoosesBetweenTwoLiveClusters(t *testing.T) {
 		lab.Stop(m)
 	}
 	c.Resize(3)
-	c.Start()
+	givenUp.Start()
+	givenUp.WaitServing()
+	kept.Start()
+	requireWaiting(t, kept, "both would take writes")
+	// Good data starts once its rival is silent.
+	givenUp.Signal(syscall.SIGSTOP)
+	kept.WaitServing()
+	givenUp.Signal(syscall.SIGCONT)
+	empty.Start()
 	requireWaiting(t, empty, "the members serve two clusters")
 	chosen, w := kept.WaitServing(), c.Write()
 	w.WaitForMore()
