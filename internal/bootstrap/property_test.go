@@ -104,11 +104,11 @@ func TestIntactDataStartsWithNobodyElse(t *testing.T) {
 	})
 }
 
-func TestAnUnreachableAPIHoldsUpOnlyFoundingAndRestoring(t *testing.T) {
+func TestAnUnreachableAPIHoldsUpOnlyABeginningWithoutALog(t *testing.T) {
 	forAllFacts(t, func(f Facts, plan Plan) bool {
 		f.Peers = append(f.Peers, Peer{Status: Status{Seat: Seat{Name: "the API"}}, State: Silent, Leftover: true})
 		without := Decide(f)
-		if plan.Action == Found || plan.Action == Restore {
+		if plan.Action == Found || plan.Action == Restore || plan.Source.Kind == FromDatabase {
 			return without.Action == Wait
 		}
 		if plan.Action == Wait && plan.Hold {

@@ -155,9 +155,9 @@ func (r remains) unheard() []Peer {
 			recorded = slices.Concat(recorded, p.Volume.Members)
 		}
 	}
-	kind := r.bestSource().Kind
-	survivor := kind == FromLog || kind == FromDatabase
-	unheard := filter(r.all, func(p Peer) bool { return (p.Configured || p.Leftover && !survivor) && !p.answers() })
+	// Only a log can show that a claim beyond the replica count is no voter's.
+	hasLog := r.bestSource().Kind == FromLog
+	unheard := filter(r.all, func(p Peer) bool { return (p.Configured || p.Leftover && !hasLog) && !p.answers() })
 	for _, m := range recorded {
 		// While an etcd runs, the only question is whether to stop it, and its log may tell where the member is.
 		if m = r.withAddress(m); len(m.PeerURLs) == 0 && (r.running() || r.count([]ID{m.ID}, Peer.answers) > 0) {
