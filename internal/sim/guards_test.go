@@ -13,7 +13,7 @@ var guards = []guard{
 	{"a recovery hears every member", "recover.go", "|| «len(r.unheard()) > 0»", "false"},
 	{"a loss needs consent", "recover.go", "«v.AutoRecovery»", "true"},
 	{"no recovery while a quorum is possible", "recover.go", "!evident || «r.quorumPossible() || len(v.live()) > 0»", "false"},
-	{"a consent is used once", "consent.go", "«p.history() == consent.Successor || p.history().Succeeds(consent.Replaces)»", "false"},
+	{"a consent is used once", "consent.go", "«!v.spent(consent) && !slices.ContainsFunc(v.all, outdated)»", "true"},
 	{"the logs meet every quorum", "quorum.go", "«r.count(voters, inHand) > len(voters)-Quorum(len(voters))»", "r.count(voters, inHand) > 0"},
 	{"a damaged log is not in hand", "quorum.go", "(«p.State == Serving || p.Volume.Log != nil»)", "true"},
 	{"the newest log is the source", "quorum.go", "cmp.Or(«a.Volume.Log.Last.Compare(b.Volume.Log.Last)»,", "0"},
