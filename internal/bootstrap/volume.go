@@ -69,6 +69,8 @@ type Volume struct {
 	Database  *Database   `json:"database,omitempty"`
 	// Members is the member list after the last log entry, committed or not.
 	Members []Member `json:"members,omitempty"`
+	// LeavingFrom is this member's address, if a removal that is not committed has taken it off Members.
+	LeavingFrom []string `json:"-"`
 	// Removed lists committed removals.
 	Removed []ID `json:"removed,omitempty"`
 	// Voters holds the committed set of voters, then each later set in the log's tail.
@@ -91,7 +93,10 @@ func (v Volume) Lists(id ID) bool {
 // Placed tells intact data of this member from sound data that belongs elsewhere.
 func (v Volume) Placed(self Seat, configured []Seat) Volume {
 	recorded, listed := v.Entry()
-	if v.State != Intact || !listed || len(recorded.PeerURLs) == 0 || self.Has(recorded.PeerURLs) {
+	if !listed {
+		recorded.PeerURLs = v.LeavingFrom
+	}
+	if v.State != Intact || len(recorded.PeerURLs) == 0 || self.Has(recorded.PeerURLs) {
 		return v
 	}
 	for _, seat := range configured {

@@ -180,6 +180,21 @@ func TestVotersFollowTheUncommittedTail(t *testing.T) {
 	}
 }
 
+func TestDataIsPlacedWhileItsRemovalIsNotCommitted(t *testing.T) {
+	h := newHandmade(t)
+	h.found()
+	h.database(h.DB(), 5)
+	own, _ := h.inspect().Entry()
+	seats := []bootstrap.Seat{{Name: "a", URLs: own.PeerURLs}, {Name: "b", URLs: []string{"http://b:2380"}}}
+	h.change(2, 6, 6, raftpb.ConfChangeAddNode, Listed{ID: 0xb, PeerURLs: seats[1].URLs})
+	h.change(2, 7, 6, raftpb.ConfChangeRemoveNode, Listed{ID: 0xa})
+	for i, want := range []bootstrap.VolumeState{bootstrap.Intact, bootstrap.Misplaced} {
+		if got := h.inspect().Placed(seats[i], seats); got.State != want {
+			t.Errorf("on %s: %+v", seats[i].Name, got)
+		}
+	}
+}
+
 func TestLargeDatabaseIsReadWholeOnlyAfterAStartThatStalled(t *testing.T) {
 	h := newHandmade(t)
 	h.found()

@@ -49,6 +49,9 @@ func describeMembers(v *bootstrap.Volume, scan *logScan, base uint64, config raf
 		if c.index <= base || c.index <= db.Applied && !known && !slices.Contains(db.removed, id) {
 			continue
 		}
+		if own, listed := r.members[scan.member]; listed && id == own.ID && c.kind == raftpb.ConfChangeRemoveNode && c.index > committed {
+			v.LeavingFrom = own.PeerURLs
+		}
 		r.apply(c, db.members[id])
 		voters := bootstrap.VoterIDs(r.list())
 		switch {

@@ -126,6 +126,9 @@ func (f *files) describe() bootstrap.Volume {
 			Term: f.hard.GetTerm(), Commit: f.hard.GetCommit(), Whole: !f.purged}
 		end, voters := f.replay()
 		v.Members, v.Voters, v.Removed = end.members, voters, f.db.removed
+		if slices.Contains(end.removed, f.member) && !slices.Contains(f.db.removed, f.member) {
+			v.LeavingFrom = seats[ordinalOf(f.member)].URLs
+		}
 	}
 	if f.badDB && f.purged {
 		// A raft snapshot records IDs alone.
