@@ -15,8 +15,16 @@ type remains struct {
 func (v view) remainsOf(cluster ID) remains {
 	return remains{v, cluster, filter(v.all, func(p Peer) bool {
 		// A volume that is proven to be an earlier copy neither starts nor vouches for any write.
-		return cluster != 0 && p.State != Silent && p.Volume.ClusterID == cluster && !slices.ContainsFunc(v.all, p.Volume.outgrownBy)
+		earlier := func(q Peer) bool { return p.Volume.outgrownBy(q) && !twins(p, q) }
+		return cluster != 0 && p.State != Silent && p.Volume.ClusterID == cluster && !slices.ContainsFunc(v.all, earlier)
 	})}
+}
+
+// twins are sole voters of one cluster ID that have never heard of each other, so neither is the earlier copy.
+func twins(a, b Peer) bool { return a.Volume.outgrownBy(b) && b.Volume.outgrownBy(a) }
+
+func (r remains) hasTwin(p Peer) bool {
+	return slices.ContainsFunc(r.holders, func(q Peer) bool { return twins(p, q) })
 }
 
 // newestHistory is the cluster to recover: the latest that any member holds,
@@ -76,14 +84,14 @@ func (r remains) quorumCertain() bool {
 
 // inPlace reports whether the member can start etcd as the voter whose data it holds.
 func (r remains) inPlace(p Peer) bool {
-	return p.Volume.State == Intact && !r.removedFrom(r.cluster, p.Volume.MemberID)
+	return p.Volume.State == Intact && !r.removedFrom(r.cluster, p.Volume.MemberID) && !r.hasTwin(p)
 }
 
 // lossless reports whether the newest log that can be replayed must hold every acknowledged write:
 // it and the logs behind it meet every quorum of every configuration that may have committed one.
 func (r remains) lossless() bool {
 	source, ok := r.newestReplayableLog()
-	if !ok || r.running() {
+	if !ok || r.running() || slices.ContainsFunc(r.holders, r.hasTwin) {
 		return false
 	}
 	end := source.Volume.Log.Last

@@ -119,11 +119,14 @@ func (r remains) consented(consent Consent) Plan {
 		return plan.advising(adviceStartOthers).stopping()
 	}
 	source := r.agreedSource(consent)
+	if source.Kind == FromNothing && consent.Source.Kind == FromSetAside && r.peerNamed(consent.Source.Member).State == Serving {
+		source = consent.Source // a running member shows no set-aside copies until it has stopped
+	}
 	if source.Kind != consent.Source.Kind {
 		return wait(fmt.Sprintf("a recovery from %s was agreed to on %s, but the members hold something else now", consent.Source, consent.By)).
 			advising(adviceRecover)
 	}
-	if seed, back := r.excusedSeed(consent); back {
+	if seed, back := r.excusedSeed(consent, source); back {
 		return wait(fmt.Sprintf("a recovery without %s was agreed to on %s, which has yet to see that %[1]s is back", seed.Name, consent.By)).
 			advising("if that lasts, check the network between them, or run `etcd-init recover` again").holding()
 	}

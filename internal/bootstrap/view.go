@@ -14,11 +14,9 @@ type view struct {
 }
 
 func newView(f Facts) view {
-	all := append(make([]Peer, 0, len(f.Peers)+1), f.Peers...)
-	byName := func(a, b Peer) int { return cmp.Compare(a.Name, b.Name) }
-	slices.SortStableFunc(all, byName)
-	place, _ := slices.BinarySearchFunc(all, f.Self, byName)
-	return view{Facts: f, own: f.Self.Volume, all: slices.Insert(all, place, f.Self)}
+	all := append([]Peer{f.Self}, f.Peers...)
+	slices.SortStableFunc(all, func(a, b Peer) int { return cmp.Compare(a.Name, b.Name) })
+	return view{Facts: f, own: f.Self.Volume, all: all}
 }
 
 func (v view) isSelf(p Peer) bool { return v.Self.Has(p.URLs) }
@@ -82,6 +80,12 @@ func (v view) peerOf(m Member) Peer {
 	return Peer{Status: Status{Seat: SeatOf(m)}, State: Silent}
 }
 
+// peerNamed is the zero Peer if there is none.
+func (v view) peerNamed(name string) Peer {
+	p, _ := first(v.all, func(p Peer) bool { return p.Name == name })
+	return p
+}
+
 // SeatOf is the seat of a member that is known only from a member list.
 func SeatOf(m Member) Seat {
 	return Seat{Name: cmp.Or(m.Name, "member "+m.ID.String()), URLs: m.PeerURLs}
@@ -97,14 +101,10 @@ func names(peers []Peer) []string {
 
 func filter[T any](items []T, keep func(T) bool) []T {
 	var kept []T
-	for i, item := range items {
-		if !keep(item) {
-			continue
+	for _, item := range items {
+		if keep(item) {
+			kept = append(kept, item)
 		}
-		if kept == nil {
-			kept = make([]T, 0, len(items)-i)
-		}
-		kept = append(kept, item)
 	}
 	return kept
 }

@@ -63,6 +63,7 @@ func (o *Options) urls(option, fallback string) ([]string, error) {
 	return network, nil
 }
 
+// isBindable is etcd's rule for a listen URL, which unlike isIP allows no IPv6 zone.
 func isBindable(host string) bool { return host == "localhost" || net.ParseIP(host) != nil }
 
 func isIP(host string) bool {

@@ -51,6 +51,8 @@ type Result struct {
 	Risks   []string          `json:"risks"`
 	Consent bootstrap.Consent `json:"consent"`
 	Agreed  bool              `json:"agreed"`
+
+	proposal bootstrap.Proposal
 }
 
 // Run returns as soon as the consent is stored: the recovery may restart the container that it runs in.
@@ -69,7 +71,7 @@ func (s Session) Run(ctx context.Context) (result Result, err error) {
 	if err != nil || !result.Agreed {
 		return result, err
 	}
-	result.Consent.Expires = time.Now().Add(Lifetime)
+	result.Consent = result.proposal.Until(time.Now().Add(Lifetime))
 	if err := s.Config.Dir.SaveConsent(result.Consent); err != nil {
 		return result, fmt.Errorf("nothing was changed, because the agreement could not be stored: %w", err)
 	}
@@ -94,6 +96,7 @@ func (s Session) ask(ctx context.Context, request bootstrap.Request, held string
 	}
 	proposal.Risks = append(proposal.Risks, s.backupRisks(ctx, facts, proposal.Consent.Source)...)
 	result.Summary, result.Risks, result.Consent = proposal.Summary, append([]string{}, proposal.Risks...), proposal.Consent
+	result.proposal = proposal
 	s.show(proposal, held)
 	if s.DryRun {
 		fmt.Fprintln(s.Out, "This was a dry run, and nothing was changed.")

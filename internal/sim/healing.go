@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 	"time"
@@ -116,6 +117,10 @@ func (w *world) couldHealAlone() string {
 		return "there has never been any data"
 	}
 	if len(held) == 0 || slices.ContainsFunc(held, func(f *files) bool { return f.cluster != held[0].cluster || f.stale || w.foreign[f.cluster] }) {
+		return ""
+	}
+	// A cluster that was built twice has two histories under one ID.
+	if slices.ContainsFunc(held, func(f *files) bool { return !bytes.Equal(f.entries[0].GetData(), held[0].entries[0].GetData()) }) {
 		return ""
 	}
 	// A learner that has copied nothing yet still shows that a later history began.

@@ -21,7 +21,7 @@ func (w *world) callOperator(p *pod, request bootstrap.Request) {
 		}
 		o.mayPause()
 		w.tell("a person runs recover %+v on %s, and agrees to: %s %v%s", request, p.Name, proposal.Summary, proposal.Risks, sight(facts))
-		proposal.Consent.Expires = w.now.Add(consent.Lifetime)
+		proposal.Consent = proposal.Until(w.now.Add(consent.Lifetime))
 		p.consent = &proposal.Consent
 		w.changes++
 		w.agreed(proposal)

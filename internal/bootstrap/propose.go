@@ -1,0 +1,163 @@
+package bootstrap
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// Request is what a person asked of `etcd-init recover`.
+type Request struct {
+	// Backup, if set, replaces whatever the members hold.
+	Backup string
+	// Member, if set, says whose history to keep.
+	Member string
+}
+
+// Proposal is a consent that is yet to be given, and what giving it means.
+type Proposal struct {
+	Consent Consent
+	// Summary is one sentence on what would be done.
+	Summary string
+	// Risks holds a sentence for each thing that may be lost.
+	Risks []string
+	// outranks is when the latest consent that was seen expires.
+	outranks time.Time
+}
+
+// Until is the consent to store. It outranks every one that was seen, even from a member whose clock is ahead.
+func (p Proposal) Until(expires time.Time) Consent {
+	if p.Consent.Expires = expires; !expires.After(p.outranks) {
+		p.Consent.Expires = p.outranks.Add(time.Millisecond)
+	}
+	return p.Consent
+}
+
+// ErrNoRecoveryNeeded means that the members get back into a cluster by themselves.
+var ErrNoRecoveryNeeded = errors.New("no recovery is needed")
+
+// Propose works out what a person would have to agree to. random feeds the new cluster's ID.
+func Propose(f Facts, request Request, random uint64) (Proposal, error) {
+	v := newView(f)
+	proposal, err := v.propose(request, random)
+	earlier, _ := v.latestConsent()
+	proposal.outranks = earlier.Expires
+	return proposal, err
+}
+
+func (v view) propose(request Request, random uint64) (Proposal, error) {
+	cluster, err := v.chosenHistory(request)
+	if err != nil {
+		return Proposal{}, err
+	}
+	r := v.remainsOf(cluster)
+	consent := Consent{By: v.Self.Name, Replaces: cluster, Without: names(r.unheard())}
+	for _, p := range r.unheard() {
+		consent.WithoutURLs = append(consent.WithoutURLs, p.URLs...)
+	}
+	for _, p := range v.all {
+		if id := p.history(); !consent.covers(id) {
+			consent.Others = append(consent.Others, id)
+		}
+	}
+	if later, ok := v.successorOf(cluster); ok && !r.quorumCertain() {
+		return Proposal{}, fmt.Errorf("%s holds cluster %s, which replaced cluster %s: export the older data with `etcd-init backup save --volume -` and pass it to --from",
+			later.Name, later.history(), cluster)
+	}
+	switch {
+	case request.Backup != "":
+		consent.Source = Source{Kind: FromBackup, Member: v.Self.Name, Name: request.Backup, Exact: true}
+	case r.quorumCertain():
+		return r.proposeFollowing()
+	default:
+		consent.Source = r.bestSource()
+	}
+	if p, doubt := v.storeInDoubt(); doubt && (consent.Source.Kind == FromNothing || consent.Source.Kind == FromSetAside) {
+		return Proposal{}, fmt.Errorf("%s cannot tell whether there are backups (%s): repair the store, or unset ETCDINIT_BACKUP_URL", p.Name, p.Backups.Detail)
+	}
+	consent.Successor = cluster.Successor(random)
+	summary := fmt.Sprintf("Build a new cluster from %s. Every member then sets its present data aside and joins it.", consent.Source)
+	return Proposal{Consent: consent, Summary: summary, Risks: r.risks(consent)}, nil
+}
+
+func (v view) chosenHistory(request Request) (ID, error) {
+	if request.Member != "" {
+		p := v.peerNamed(request.Member)
+		if p.State == Silent || p.Volume.ClusterID == 0 {
+			return 0, fmt.Errorf("%s is not a member that answers and holds a cluster's data", request.Member)
+		}
+		return p.Volume.ClusterID, nil
+	}
+	cluster, evident := v.newestHistory()
+	moved := filter(v.all, func(p Peer) bool { return p.Volume.State == Moved })
+	if cluster == 0 && evident && len(moved) > 0 {
+		cluster = moved[0].Volume.ClusterID
+		evident = !slices.ContainsFunc(moved, func(p Peer) bool { return p.Volume.ClusterID != cluster })
+	}
+	if !evident {
+		return 0, errors.New("the members hold different clusters: name one whose data counts with --keep MEMBER")
+	}
+	return cluster, nil
+}
+
+// proposeFollowing settles which of several clusters goes on, with nothing to build.
+func (r remains) proposeFollowing() (Proposal, error) {
+	others := filter(r.all, func(p Peer) bool {
+		id := p.Volume.ClusterID
+		return p.State != Silent && id != 0 && id != r.cluster && !r.cluster.Succeeds(id)
+	})
+	if len(others) == 0 {
+		return Proposal{}, fmt.Errorf("%w: enough members of cluster %s have their data to form a quorum", ErrNoRecoveryNeeded, r.cluster)
+	}
+	// A member that runs etcd publishes nothing, and one that starts it drops its consent.
+	if running, ok := first(r.rivals(r.cluster), func(p Peer) bool { return p.State == Serving }); ok && r.own.ClusterID == r.cluster {
+		return Proposal{}, fmt.Errorf("%s has to give up its cluster: run this command on %[1]s", running.Name)
+	}
+	if r.Self.State == Serving && r.own.ClusterID == r.cluster {
+		return Proposal{}, fmt.Errorf("this member already serves cluster %s: run this command on %s", r.cluster, others[0].Name)
+	}
+	return Proposal{
+		Consent: Consent{By: r.Self.Name, Successor: r.cluster},
+		Summary: fmt.Sprintf("Keep cluster %s. The other members then set their data aside and join it.", r.cluster),
+		Risks:   []string{fmt.Sprintf("What %s will no longer be served.", subject(others, "holds", "hold"))},
+	}, nil
+}
+
+func (r remains) risks(consent Consent) []string {
+	var risks []string
+	switch consent.Source.Kind {
+	case FromLog:
+		if len(consent.Without) > 0 || !r.lossless() {
+			risks = append(risks, "Writes that had reached only the lost members are gone.")
+		}
+	case FromDatabase:
+		risks = append(risks, "Writes that had not reached that database are gone, and nothing proves which cluster a database without its log is from.")
+	case FromBackup:
+		risks = append(risks, "Every write since that backup was taken is gone.")
+	case FromSetAside:
+		risks = append(risks, "Every write since that copy was set aside is gone, and it may be another cluster's data.",
+			"That copy may be damaged. If the build fails, move it out of the data directory, and the next one is used.")
+	case FromNothing:
+		risks = append(risks, "The new cluster is empty.")
+	}
+	if newest, ok := r.newestReplayableLog(); ok && consent.Source.Kind == FromLog {
+		if newest.Volume.State == Moved {
+			risks = append(risks, "That data was written at another address. If its cluster still runs there, this one becomes an independent copy.")
+		}
+		if r.removedFrom(r.cluster, newest.Volume.MemberID) {
+			risks = append(risks, newest.Name+" had been removed from the cluster, so its data may be much older than a backup.")
+		}
+	}
+	if separate := filter(r.holders, r.hasTwin); len(separate) > 0 {
+		risks = append(risks, List(names(separate))+" have each run this cluster alone. What only one of them wrote is set aside, unless that one is the source.")
+	}
+	if others := r.otherSoundData(); len(others) > 0 {
+		risks = append(risks, subject(others, "holds", "hold")+" sound data of another cluster, which is set aside and not used.")
+	}
+	if len(consent.Without) > 0 {
+		risks = append(risks, fmt.Sprintf("This goes ahead without %s. Whatever is newer there is given up, and if etcd still runs there, two clusters take writes until they meet.",
+			List(consent.Without)))
+	}
+	return risks
+}
