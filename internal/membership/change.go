@@ -3,15 +3,12 @@ package membership
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
-	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 
 	"github.com/etcd-init/etcd-init/internal/bootstrap"
 	"github.com/etcd-init/etcd-init/internal/config"
-	"github.com/etcd-init/etcd-init/internal/peers"
 )
 
 // Route is a cluster and the voters through which to change it.
@@ -64,29 +61,28 @@ func (c *Changer) AddLearner(ctx context.Context, route Route, urls []string) (i
 
 // Promote makes a learner a voter. One that votes already is no error.
 func (c *Changer) Promote(ctx context.Context, route Route, id bootstrap.ID) error {
-	route, err := c.toLeader(ctx, route)
-	if err != nil {
+	if err := c.connectToLeader(ctx, route); err != nil {
 		return err
 	}
-	return c.do(ctx, route, func(ctx context.Context) error {
+	return c.send(ctx, func(ctx context.Context) error {
 		_, err := c.client.MemberPromote(ctx, uint64(id))
 		return ignore(err, rpctypes.ErrMemberNotLearner)
 	})
 }
 
-// toLeader narrows a route to the leader, if that answers. A follower passes a promotion
-// on without the caller's certificate, and repeats most refusals until the request times out.
-func (c *Changer) toLeader(ctx context.Context, route Route) (Route, error) {
+// connectToLeader makes do with a follower only if the leader does not answer. A follower passes a
+// promotion on without the caller's certificate, and repeats most refusals until the request times out.
+func (c *Changer) connectToLeader(ctx context.Context, route Route) error {
 	status, err := c.connect(ctx, route)
 	i := slices.IndexFunc(route.Via, func(m bootstrap.Member) bool { return uint64(m.ID) == status.GetLeader() })
 	if err != nil || i < 0 || route.Via[i].ID == c.through {
-		return route, err
+		return err
 	}
-	direct := Route{Cluster: route.Cluster, Via: route.Via[i : i+1]}
-	if _, err := c.connect(ctx, direct); err == nil {
-		route = direct
+	if leader := reach(ctx, c.config, route.Cluster, route.Via[i]); leader.err == nil {
+		c.Close()
+		c.client, c.through = leader.client, leader.member
 	}
-	return route, nil
+	return nil
 }
 
 // Update records new peer URLs for a voter.
@@ -133,6 +129,11 @@ func (c *Changer) do(ctx context.Context, route Route, change func(context.Conte
 	if _, err := c.connect(ctx, route); err != nil {
 		return err
 	}
+	return c.send(ctx, change)
+}
+
+// send makes a change over the open connection.
+func (c *Changer) send(ctx context.Context, change func(context.Context) error) error {
 	// raft drops a change without a word while another is pending, as when two members join at once.
 	limit := c.config.Patience
 	if c.slow {
@@ -147,51 +148,4 @@ func (c *Changer) do(ctx context.Context, route Route, change func(context.Conte
 		c.turn++
 	}
 	return err
-}
-
-// connect proves that the connection leads to a voter of the right cluster, since a client URL may lead anywhere.
-func (c *Changer) connect(ctx context.Context, route Route) (*etcdserverpb.StatusResponse, error) {
-	if c.client != nil && slices.ContainsFunc(route.Via, func(m bootstrap.Member) bool { return m.ID == c.through }) {
-		if status, err := c.check(ctx, route); err == nil {
-			return status, nil
-		}
-	}
-	c.Close()
-	problem := errors.New("no voter has published a client URL yet")
-	for i := range route.Via {
-		member := route.Via[(c.turn+i)%len(route.Via)]
-		for n, endpoint := range peers.ClientEndpoints(member) {
-			var status *etcdserverpb.StatusResponse
-			var err error
-			if c.client, err = Dial(ctx, c.config, endpoint, AsRoot); err == nil {
-				if status, err = c.check(ctx, route); err == nil {
-					c.through = member.ID
-					return status, nil
-				}
-			}
-			if c.Close(); n == 0 {
-				problem = err
-			}
-			if IsAuthError(err) {
-				return nil, err
-			}
-		}
-	}
-	return nil, problem
-}
-
-func (c *Changer) check(ctx context.Context, route Route) (*etcdserverpb.StatusResponse, error) {
-	status, err := c.client.OwnStatus(ctx)
-	if err == nil && (bootstrap.ID(status.GetHeader().GetClusterId()) != route.Cluster || status.GetIsLearner()) {
-		return nil, fmt.Errorf("%s does not lead to a voter of cluster %s", c.client.Endpoint, route.Cluster)
-	}
-	return status, err
-}
-
-// OwnStatus asks on the open connection, where clientv3's Status would dial and log in again.
-func (c *Client) OwnStatus(ctx context.Context) (*etcdserverpb.StatusResponse, error) {
-	ctx, cancel := context.WithTimeout(ctx, c.config.Patience)
-	defer cancel()
-	status, err := etcdserverpb.NewMaintenanceClient(c.ActiveConnection()).Status(ctx, &etcdserverpb.StatusRequest{})
-	return status, c.Explain(ctx, err)
 }

@@ -3,6 +3,7 @@ package membership
 import (
 	"context"
 	"net"
+	"strings"
 	"testing"
 	"time"
 
@@ -23,9 +24,16 @@ type voter struct {
 	patience time.Duration
 	// forwards means that the leader accepts the promotions that it passes on.
 	forwards bool
+	// If abandoned is set, it answers nothing, and sends how long each caller would still have waited.
+	abandoned chan time.Duration
 }
 
-func (v *voter) Status(context.Context, *etcdserverpb.StatusRequest) (*etcdserverpb.StatusResponse, error) {
+func (v *voter) Status(ctx context.Context, _ *etcdserverpb.StatusRequest) (*etcdserverpb.StatusResponse, error) {
+	if deadline, _ := ctx.Deadline(); v.abandoned != nil {
+		<-ctx.Done()
+		v.abandoned <- time.Until(deadline)
+		return nil, ctx.Err()
+	}
 	return &etcdserverpb.StatusResponse{Header: &etcdserverpb.ResponseHeader{ClusterId: 1, MemberId: v.id}, Leader: v.leader}, nil
 }
 
@@ -79,6 +87,25 @@ func TestADroppedChangeIsGivenUpEarlyAndASlowOneGetsLonger(t *testing.T) {
 	}
 	if id, err := changer.AddLearner(t.Context(), route, urls); id != 7 {
 		t.Fatalf("the second try returned %s, %v", id, err)
+	}
+}
+
+func TestAVoterThatDoesNotAnswerIsNotWaitedFor(t *testing.T) {
+	changer, mute := newChanger(t), &voter{id: 1, abandoned: make(chan time.Duration, 1)}
+	changer.config.Patience = 20 * time.Second
+	route := Route{Cluster: 1, Via: []bootstrap.Member{serve(t, mute), serve(t, &voter{id: 2, leader: 2})}}
+	if err := changer.Promote(t.Context(), route, 7); err != nil {
+		t.Fatal(err)
+	}
+	if left := <-mute.abandoned; left < time.Second {
+		t.Errorf("the first voter was given up only %s before its time ran out", left)
+	}
+}
+
+func TestTheReasonSurvivesAVoterWithoutAClientURL(t *testing.T) {
+	route := Route{Cluster: 2, Via: []bootstrap.Member{serve(t, &voter{id: 1}), {ID: 2}}}
+	if _, err := newChanger(t).DatabaseSize(t.Context(), route); err == nil || !strings.Contains(err.Error(), "does not lead to a voter of cluster 2") {
+		t.Errorf("got %v", err)
 	}
 }
 
