@@ -102,6 +102,32 @@ func TestAutoRecoveryWaitsForEveryMemberAndClearsAlarms(t *testing.T) {
 	}
 }
 
+func TestTwoSurvivorsDoNotTakeTurnsRestarting(t *testing.T) {
+	t.Parallel()
+	c, w := writing(t, lab.Options{Size: 5, Env: map[string]string{"ETCDINIT_RECOVERY": "auto"}})
+	before, early, late := c.WaitWhole(), c.Members[3], c.Members[4]
+	lost := c.Except(early, late)
+	seen := early.Put("last", "write")
+	lab.Wipe(lost...)
+	lab.Stop(early, late)
+	for _, m := range lost {
+		m.ForgetLog()
+		m.Start()
+		requireWaiting(t, m, "not answer")
+	}
+	early.Start()
+	early.WaitFor("m4 may be about to answer")
+	late.Start()
+
+	c.WaitWhole()
+	w.WaitForMore()
+	requireSuccessor(t, before, verifyUpTo(w, before, max(seen, lastAckThrough(w, early), lastAckThrough(w, late))))
+	// On a slow machine the early one has given up waiting, and is stopped once.
+	if early.Exits() > 1 || late.Exits() > 0 {
+		t.Fatalf("the survivors restarted %d and %d times", early.Exits(), late.Exits())
+	}
+}
+
 func TestOneOfTwoRecoversUnaskedAndWatchersCarryOn(t *testing.T) {
 	t.Parallel()
 	c := lab.New(t, lab.Options{Size: 2})
