@@ -39,6 +39,8 @@ type companion struct {
 	etcd   int
 	// voting and formed are closed when that first becomes true.
 	voting, formed chan struct{}
+	// endChores ends the duties that make requests of etcd, which waits for them before it stops.
+	endChores context.CancelFunc
 
 	mutex sync.Mutex
 	state State
@@ -56,21 +58,23 @@ func Run(ctx context.Context, c *config.Config, log *slog.Logger, etcd int) erro
 	ctx, cancel := process.Lifetime(ctx, etcd)
 	defer cancel()
 	log, _ = kube.NewEvents(ctx, c, log)
-	self := &companion{config: c, log: log, etcd: etcd, voting: make(chan struct{}), formed: make(chan struct{}),
+	chores, endChores := context.WithCancel(ctx)
+	defer endChores()
+	self := &companion{config: c, log: log, etcd: etcd, endChores: endChores, voting: make(chan struct{}), formed: make(chan struct{}),
 		state: State{Problems: map[string]string{}}}
 	go self.answer(listener)
 	go self.repeat(ctx, "membership", nil, self.paced(newWatcher(self).pass))
-	go self.repeat(ctx, "auth", self.voting, (&authKeeper{companion: self}).pass)
-	go self.repeat(ctx, "pruning", self.formed, self.pruneSetAside)
+	go self.repeat(chores, "auth", self.voting, (&authKeeper{companion: self}).pass)
+	go self.repeat(chores, "pruning", self.formed, self.pruneSetAside)
 	if c.BackupURL != "" && c.BackupInterval > 0 {
-		go self.repeat(ctx, "backup", self.formed, (&scheduler{companion: self}).pass)
+		go self.repeat(chores, "backup", self.formed, (&scheduler{companion: self}).pass)
 	}
 	if c.Defrag {
-		go self.repeat(ctx, "defragmentation", self.formed, (&defragmenter{companion: self}).pass)
+		go self.repeat(chores, "defragmentation", self.formed, (&defragmenter{companion: self}).pass)
 	}
 	if c.MetricsListen != "" {
 		go self.repeat(ctx, "metrics", nil, self.serveMetrics)
-		go self.repeat(ctx, "comparison", self.formed, (&comparer{companion: self}).pass)
+		go self.repeat(chores, "comparison", self.formed, (&comparer{companion: self}).pass)
 	}
 	go self.repeat(ctx, "memory", self.voting, shedMemory)
 	<-ctx.Done()

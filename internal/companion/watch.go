@@ -172,6 +172,7 @@ func (w *watcher) stopIfDue(ctx context.Context, self peers.Answer) bootstrap.Fa
 
 func (w *watcher) stop(ctx context.Context, plan bootstrap.Plan) {
 	w.log.Warn("stopping etcd so that this member can decide again: "+plan.Reason, "action", "stop", "reason", plan.Reason)
+	w.endChores()
 	w.observer.Peers.HangUp() // etcd may wait a second for an idle connection to its peer port
 	// SIGKILL does not reach process 1 from inside its container, but Go programs end on SIGABRT.
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGABRT} {

@@ -1,9 +1,13 @@
 package companion
 
 import (
+	"log/slog"
+	"os/exec"
 	"testing"
 
 	"github.com/etcd-init/etcd-init/internal/bootstrap"
+	"github.com/etcd-init/etcd-init/internal/config"
+	"github.com/etcd-init/etcd-init/internal/process"
 )
 
 func TestJoinerIsNoVoterWhileItReplaysItsPredecessor(t *testing.T) {
@@ -16,5 +20,29 @@ func TestJoinerIsNoVoterWhileItReplaysItsPredecessor(t *testing.T) {
 	}
 	if joining(bootstrap.Volume{MemberID: predecessor.ID, Members: members}) || joining(bootstrap.Served(7, []bootstrap.Member{own}, seat)) {
 		t.Error("a voter or a seed is taken for a joiner")
+	}
+}
+
+func TestStopDoesNotWaitForTheCompanionsOwnRequests(t *testing.T) {
+	// Like etcd, it outlives SIGTERM until its client has hung up.
+	etcd := exec.CommandContext(t.Context(), "sh", "-c", `trap "" TERM; echo; read -r request; exit 0`)
+	request, _ := etcd.StdinPipe()
+	ready, _ := etcd.StdoutPipe()
+	if err := etcd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := ready.Read(make([]byte, 1)); err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := process.Lifetime(t.Context(), etcd.Process.Pid)
+	defer cancel()
+	c, err := config.Load(config.Env{"ETCD_DATA_DIR": t.TempDir()}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	w := newWatcher(&companion{config: c, log: slog.New(slog.DiscardHandler), etcd: etcd.Process.Pid, endChores: func() { _ = request.Close() }})
+	go w.stop(ctx, bootstrap.Plan{})
+	if err := etcd.Wait(); err != nil {
+		t.Fatalf("it had to be aborted: %v", err)
 	}
 }
