@@ -17,6 +17,7 @@ import (
 
 // voter is the client port of a member of cluster 1.
 type voter struct {
+	etcdserverpb.UnimplementedAuthServer
 	etcdserverpb.UnimplementedClusterServer
 	etcdserverpb.UnimplementedMaintenanceServer
 	id, leader uint64
@@ -25,7 +26,9 @@ type voter struct {
 	// forwards means that the leader accepts the promotions that it passes on.
 	forwards bool
 	// If abandoned is set, it answers nothing, and sends how long each caller would still have waited.
-	abandoned chan time.Duration
+	abandoned  chan time.Duration
+	loginHangs func()
+	loginEnded chan error
 }
 
 func (v *voter) Status(ctx context.Context, _ *etcdserverpb.StatusRequest) (*etcdserverpb.StatusResponse, error) {
@@ -59,6 +62,7 @@ func serve(t *testing.T, v *voter) bootstrap.Member {
 		t.Fatal(err)
 	}
 	server := grpc.NewServer()
+	etcdserverpb.RegisterAuthServer(server, v)
 	etcdserverpb.RegisterClusterServer(server, v)
 	etcdserverpb.RegisterMaintenanceServer(server, v)
 	go func() { _ = server.Serve(listener) }()

@@ -1,6 +1,7 @@
 package membership
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,7 +47,8 @@ func (c *Changer) connect(ctx context.Context, route Route) (*etcdserverpb.Statu
 func reachAny(ctx context.Context, c *config.Config, cluster bootstrap.ID, voters []bootstrap.Member) link {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	links, failure := make(chan link), errNoClientURL
+	links := make(chan link)
+	var failure error
 	for pending := 0; pending > 0 || len(voters) > 0; {
 		var headStart <-chan time.Time
 		if len(voters) > 0 {
@@ -62,10 +64,10 @@ func reachAny(ctx context.Context, c *config.Config, cluster bootstrap.ID, voter
 			}
 		case <-headStart:
 		case <-ctx.Done():
-			return link{err: ctx.Err()}
+			return link{err: cmp.Or(failure, ctx.Err())}
 		}
 	}
-	return link{err: failure}
+	return link{err: cmp.Or(failure, errNoClientURL)}
 }
 
 // offer hangs up if nobody wants the link any more.

@@ -81,10 +81,25 @@ func dial(ctx context.Context, c *config.Config, endpoint string, login Login, l
 	if err := errors.Join(err, ignoreClosed(conn.Close())); err != nil {
 		return nil, err
 	}
-	if client.Client, err = clientv3.New(settings); err != nil {
+	if err := client.open(ctx, settings); err != nil {
 		return nil, client.Explain(ctx, err)
 	}
 	return client, nil
+}
+
+// open lets ctx end the login, which hangs without a quorum, but not the connection that outlives it.
+func (c *Client) open(ctx context.Context, settings clientv3.Config) (err error) {
+	life, end := context.WithCancel(context.Background())
+	settings.Context = life
+	detach := context.AfterFunc(ctx, end)
+	c.Client, err = clientv3.New(settings)
+	if detach() {
+		return err
+	}
+	if err == nil {
+		_ = c.Close()
+	}
+	return ctx.Err()
 }
 
 func ignoreClosed(err error) error {

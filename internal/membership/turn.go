@@ -39,7 +39,11 @@ func (c *Client) InTurn(ctx context.Context, turn Turn, seconds int64, job func(
 		return c.Explain(ctx, err)
 	}
 	defer func() {
-		revoke, done := context.WithTimeout(context.WithoutCancel(ctx), c.config.RequestTimeout())
+		limit := c.config.RequestTimeout()
+		if ctx.Err() != nil {
+			limit = c.config.Patience / 10 // an etcd that is stopping waits for this request, and the lease lapses anyway
+		}
+		revoke, done := context.WithTimeout(context.WithoutCancel(ctx), limit)
 		defer done()
 		_, _ = c.Revoke(revoke, clientv3.LeaseID(turn))
 	}()

@@ -1,0 +1,54 @@
+package membership
+
+import (
+	"context"
+	"errors"
+	"testing"
+
+	"go.etcd.io/etcd/api/v3/etcdserverpb"
+
+	"github.com/etcd-init/etcd-init/internal/config"
+)
+
+// Authenticate hangs, as it does without a quorum, if the test wants to be told.
+func (v *voter) Authenticate(ctx context.Context, _ *etcdserverpb.AuthenticateRequest) (*etcdserverpb.AuthenticateResponse, error) {
+	if v.loginHangs == nil {
+		return &etcdserverpb.AuthenticateResponse{Token: "token"}, nil
+	}
+	v.loginHangs()
+	<-ctx.Done()
+	v.loginEnded <- ctx.Err()
+	return nil, ctx.Err()
+}
+
+func withPassword(t *testing.T) *config.Config {
+	t.Helper()
+	c, err := config.Load(config.Env{"ETCD_DATA_DIR": t.TempDir(), "ETCD_ROOT_PASSWORD": "secret"}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return c
+}
+
+func TestALoginEndsWithItsContext(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	v := &voter{id: 1, loginHangs: cancel, loginEnded: make(chan error, 1)}
+	if _, err := Dial(ctx, withPassword(t), serve(t, v).ClientURLs[0], AsRoot); !errors.Is(err, context.Canceled) {
+		t.Errorf("the caller got %v", err)
+	}
+	if err := <-v.loginEnded; !errors.Is(err, context.Canceled) {
+		t.Errorf("etcd got %v", err)
+	}
+}
+
+func TestAConnectionOutlivesTheContextOfItsLogin(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	client, err := Dial(ctx, withPassword(t), serve(t, &voter{id: 1}).ClientURLs[0], AsRoot)
+	if cancel(); err != nil {
+		t.Fatal(err)
+	}
+	defer client.Close()
+	if _, err := client.OwnStatus(t.Context()); err != nil || client.Ctx().Err() != nil {
+		t.Errorf("got %v, and the client's own context %v", err, client.Ctx().Err())
+	}
+}
