@@ -35,8 +35,8 @@ func (c Consent) covers(cluster ID) bool {
 }
 
 // latestConsent is the one that a person gave last, on any member.
-func (v view) latestConsent() (Consent, bool) {
-	holders := filter(v.all, func(p Peer) bool { return p.Consent != nil })
+func latestConsent(members []Peer) (Consent, bool) {
+	holders := filter(members, func(p Peer) bool { return p.Consent != nil })
 	if len(holders) == 0 {
 		return Consent{}, false
 	}
@@ -44,7 +44,7 @@ func (v view) latestConsent() (Consent, bool) {
 }
 
 func (v view) unspentConsent() (Consent, bool) {
-	consent, given := v.latestConsent()
+	consent, given := latestConsent(v.all)
 	outdated := func(p Peer) bool { return !consent.covers(p.history()) }
 	return consent, given && consent.Source.Kind != "" && !v.spent(consent) && !slices.ContainsFunc(v.all, outdated)
 }
@@ -89,7 +89,7 @@ func (r remains) agreedSource(consent Consent) Source {
 func Accepted(f Facts) ID { return newView(f).chosen() }
 
 func (v view) chosen() ID {
-	if consent, given := v.latestConsent(); given {
+	if consent, given := latestConsent(v.all); given {
 		return consent.Successor
 	}
 	return v.Memory.Accepted

@@ -115,7 +115,8 @@ func (v view) moved() (Plan, bool) {
 	}
 	ours := v.own.ClusterID
 	again := Plan{Action: Restart, Step: StartAgain, Reason: fmt.Sprintf("this volume holds cluster %s from before this member's address changed", ours)}
-	alone := len(v.own.Members) == 1 && !slices.ContainsFunc(v.Peers, func(p Peer) bool { return !p.blank() && !p.unseenLeftover() })
+	alone := len(v.own.Members) == 1 && v.own.Lists(v.own.MemberID) &&
+		!slices.ContainsFunc(v.Peers, func(p Peer) bool { return !p.blank() && !p.unseenLeftover() })
 	updated := slices.ContainsFunc(v.Peers, func(p Peer) bool {
 		entry, _ := memberAt(p.Volume.Members, v.Self.Seat)
 		return p.history() == ours && entry.ID == v.own.MemberID

@@ -162,6 +162,9 @@ func parseVolume(state VolumeState, seat Seat, w words, configured []string) Vol
 	if before := w.take("committed", ""); before != "" {
 		v.Voters = [][]ID{VoterIDs(membersNamed(before)), v.Voters[0]}
 	}
+	if host := w.take("leaving-from", ""); host != "" {
+		v.LeavingFrom = seatNamed(host).URLs
+	}
 	if removed := w.take("removed", ""); removed != "" {
 		v.Removed = VoterIDs(membersNamed(removed))
 	}

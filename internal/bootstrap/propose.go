@@ -22,16 +22,23 @@ type Proposal struct {
 	Summary string
 	// Risks holds a sentence for each thing that may be lost.
 	Risks []string
-	// outranks is when the latest consent that was seen expires.
-	outranks time.Time
+	// earlier is the latest consent that another member holds.
+	earlier Consent
 }
 
-// Until is the consent to store. It outranks every one that was seen, even from a member whose clock is ahead.
-func (p Proposal) Until(expires time.Time) Consent {
-	if p.Consent.Expires = expires; !expires.After(p.outranks) {
-		p.Consent.Expires = p.outranks.Add(time.Millisecond)
+// clockSkew is the most that a consent is made longer by, to outrank one from a clock that is ahead.
+const clockSkew = 5 * time.Minute
+
+// Until is the consent to store. It outranks every one that was seen.
+func (p Proposal) Until(expires time.Time) (Consent, error) {
+	ahead := p.earlier.Expires.Sub(expires)
+	if ahead > clockSkew {
+		return p.Consent, fmt.Errorf("%s holds an earlier agreement, and its clock is ahead of this one: run this command on %[1]s", p.earlier.By)
 	}
-	return p.Consent
+	if p.Consent.Expires = expires; ahead >= 0 {
+		p.Consent.Expires = p.earlier.Expires.Add(time.Millisecond)
+	}
+	return p.Consent, nil
 }
 
 // ErrNoRecoveryNeeded means that the members get back into a cluster by themselves.
@@ -39,10 +46,8 @@ var ErrNoRecoveryNeeded = errors.New("no recovery is needed")
 
 // Propose works out what a person would have to agree to. random feeds the new cluster's ID.
 func Propose(f Facts, request Request, random uint64) (Proposal, error) {
-	v := newView(f)
-	proposal, err := v.propose(request, random)
-	earlier, _ := v.latestConsent()
-	proposal.outranks = earlier.Expires
+	proposal, err := newView(f).propose(request, random)
+	proposal.earlier, _ = latestConsent(f.Peers)
 	return proposal, err
 }
 
@@ -72,6 +77,10 @@ func (v view) propose(request Request, random uint64) (Proposal, error) {
 		return r.proposeFollowing()
 	default:
 		consent.Source = r.bestSource()
+	}
+	if kept := v.peerNamed(request.Member); v.hasTwin(kept) && consent.Source.Kind == FromLog && consent.Source.Member != kept.Name {
+		return Proposal{}, fmt.Errorf("cluster %s has run twice, and --keep cannot choose between the two: run `etcd-init backup save --volume -` on %s and pass that to --from",
+			cluster, kept.Name)
 	}
 	if p, doubt := v.storeInDoubt(); doubt && (consent.Source.Kind == FromNothing || consent.Source.Kind == FromSetAside) {
 		return Proposal{}, fmt.Errorf("%s cannot tell whether there are backups (%s): repair the store, or unset ETCDINIT_BACKUP_URL", p.Name, p.Backups.Detail)

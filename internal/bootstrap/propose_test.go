@@ -14,7 +14,14 @@ func TestNewConsentOutranksOneFromAClockThatIsAhead(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		f.Self.Consent = new(proposal.Until(now))
+		if _, err := proposal.Until(now.Add(-time.Hour)); err == nil {
+			t.Error("a consent was made an hour longer")
+		}
+		consent, err := proposal.Until(now)
+		if err != nil {
+			t.Fatal(err)
+		}
+		f.Self.Consent = &consent
 		if got := Accepted(f); got != proposal.Consent.Successor {
 			t.Errorf("with m0's clock %s ahead, the members follow %s", skew, got)
 		}

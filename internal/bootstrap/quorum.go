@@ -15,16 +15,17 @@ type remains struct {
 func (v view) remainsOf(cluster ID) remains {
 	return remains{v, cluster, filter(v.all, func(p Peer) bool {
 		// A volume that is proven to be an earlier copy neither starts nor vouches for any write.
-		earlier := func(q Peer) bool { return p.Volume.outgrownBy(q) && !twins(p, q) }
-		return cluster != 0 && p.State != Silent && p.Volume.ClusterID == cluster && !slices.ContainsFunc(v.all, earlier)
+		earlier := slices.ContainsFunc(v.all, p.Volume.outgrownBy) && !v.hasTwin(p)
+		return cluster != 0 && p.State != Silent && p.Volume.ClusterID == cluster && !earlier
 	})}
 }
 
-// twins are sole voters of one cluster ID that have never heard of each other, so neither is the earlier copy.
-func twins(a, b Peer) bool { return a.Volume.outgrownBy(b) && b.Volume.outgrownBy(a) }
-
-func (r remains) hasTwin(p Peer) bool {
-	return slices.ContainsFunc(r.holders, func(q Peer) bool { return twins(p, q) })
+// hasTwin matches sole voters of one cluster ID that have never heard of each other, so that neither is the
+// earlier copy. A log that cannot be replayed proves no such thing: it has forgotten whom its cluster removed.
+func (v view) hasTwin(p Peer) bool {
+	return p.Volume.replayable() && slices.ContainsFunc(v.all, func(q Peer) bool {
+		return q.Volume.replayable() && p.Volume.outgrownBy(q) && q.Volume.outgrownBy(p)
+	})
 }
 
 // newestHistory is the cluster to recover: the latest that any member holds,

@@ -71,11 +71,14 @@ func (s Session) Run(ctx context.Context) (result Result, err error) {
 	if err != nil || !result.Agreed {
 		return result, err
 	}
-	result.Consent = result.proposal.Until(time.Now().Add(Lifetime))
+	if result.Consent, err = result.proposal.Until(time.Now().Add(Lifetime)); err != nil {
+		return result, fmt.Errorf("nothing was changed, because %w", err)
+	}
 	if err := s.Config.Dir.SaveConsent(result.Consent); err != nil {
 		return result, fmt.Errorf("nothing was changed, because the agreement could not be stored: %w", err)
 	}
-	fmt.Fprintf(s.Out, "Agreed, for the next %.0f minutes. The members follow by themselves; any that runs etcd restarts once. Their logs show each step.\n", Lifetime.Minutes())
+	fmt.Fprintf(s.Out, "Agreed, for the next %.0f minutes. The members follow by themselves; any that runs etcd restarts once. Their logs show each step.\n",
+		time.Until(result.Consent.Expires).Minutes())
 	if s.Process.Started {
 		_, err = companion.Ensure(ctx, s.Config, s.Process.PID)
 	}

@@ -21,7 +21,9 @@ func (w *world) callOperator(p *pod, request bootstrap.Request) {
 		}
 		o.mayPause()
 		w.tell("a person runs recover %+v on %s, and agrees to: %s %v%s", request, p.Name, proposal.Summary, proposal.Risks, sight(facts))
-		proposal.Consent = proposal.Until(w.now.Add(consent.Lifetime))
+		if proposal.Consent, err = proposal.Until(w.now.Add(consent.Lifetime)); err != nil {
+			w.fail("all clocks agree, but `recover` says: %v", err)
+		}
 		p.consent = &proposal.Consent
 		w.changes++
 		w.agreed(proposal)
