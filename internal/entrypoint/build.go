@@ -81,9 +81,11 @@ func (h *host) buildFromVolume(from datadir.Dir, build func(recovery.Source) err
 	if err := h.config.Dir.NeedRoomForMember(size); err != nil {
 		return err
 	}
-	// The look that led here has read every page already.
-	if own := h.observer.Contents(true); from == h.config.Dir && own.State == bootstrap.Intact {
-		return build(recovery.Inspected(from, own, progress.Logged(h.log)))
+	if from == h.config.Dir {
+		// The look that led here has read every page already.
+		if own := h.observer.Contents(true); own.State == bootstrap.Intact {
+			return build(recovery.Inspected(from, own, progress.Logged(h.log)))
+		}
 	}
 	return build(recovery.Volume(from, progress.Logged(h.log)))
 }
