@@ -25,7 +25,7 @@ type data struct {
 	restarts, volumes, beginnings int
 }
 
-var sizes = []data{{"empty", 0, 21, 7, 9}, {"100MiB", 100 << 20, 11, 3, 5}, {"1GiB", 1 << 30, 7, 1, 1}}
+var sizes = []data{{"empty", 0, 41, 11, 9}, {"100MiB", 100 << 20, 11, 3, 11}, {"1GiB", 1 << 30, 11, 1, 3}}
 
 // BenchmarkTable prints the rows as it measures them. A pattern such as Table/1GiB/3/Restart picks some.
 func BenchmarkTable(b *testing.B) {
