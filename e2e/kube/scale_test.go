@@ -3,6 +3,7 @@
 package kube
 
 import (
+	"errors"
 	"os"
 	"strconv"
 	"strings"
@@ -57,7 +58,12 @@ func TestUpgradeFromAStockImage(t *testing.T) {
 	r.apply("etcdVersion=3.6", "etcdImage=")
 	r.waitRolledOut()
 	w.verify(3)
-	if status, err := r.exec("etcd-0", "ctl", "endpoint", "status", "--cluster", "--command-timeout=60s", "--dial-timeout=30s"); err != nil || strings.Contains(status, " 3.5.") {
-		t.Fatalf("after the upgrade: %s %v", status, err)
-	}
+	// etcd raises the storage version some seconds after the last member is back.
+	r.until("no member runs or stores 3.5", func() error {
+		status, err := r.exec("etcd-0", "ctl", "endpoint", "status", "--cluster", "--command-timeout=60s", "--dial-timeout=30s")
+		if strings.Contains(status, " 3.5.") {
+			return errors.New(status)
+		}
+		return err
+	})
 }
