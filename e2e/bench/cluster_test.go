@@ -139,9 +139,9 @@ type beginning struct {
 
 // measure goes on to a whole cluster in the last round only, since most of that is etcd's five-second rule.
 // The first write depends on a random election timer, so it gets more rounds.
-func (c cluster) measure(b *testing.B, what string, way beginning) {
+func (c cluster) measure(b *testing.B, what string, rounds int, way beginning) {
 	var firstWrites, wholes [2][]time.Duration
-	for round := range c.size.beginnings {
+	for round := range rounds {
 		for side, begin := range []func(){way.floor, way.ours} {
 			old := way.prepare()
 			began := startClock()
@@ -149,7 +149,7 @@ func (c cluster) measure(b *testing.B, what string, way beginning) {
 			seed := c.awaitSeed(b, old)
 			untilWritten(b, seed)
 			firstWrites[side] = append(firstWrites[side], time.Since(began))
-			if round < c.size.beginnings-1 {
+			if round < rounds-1 {
 				c.requireData(b, seed)
 				c.Kill()
 				continue
@@ -187,14 +187,14 @@ func (c cluster) wipeAll() bootstrap.ID {
 
 func (c cluster) measureFirstBoot(b *testing.B) {
 	seed := c.Members[0]
-	c.measure(b, "First boot", beginning{c.wipeAll, func() { asPlainEtcd(seed, "new", seed) }, func() { asEtcdInit(c.Members...) }})
+	c.measure(b, "First boot", c.size.beginnings, beginning{c.wipeAll, func() { asPlainEtcd(seed, "new", seed) }, func() { asEtcdInit(c.Members...) }})
 }
 
 func (c cluster) measureRestore(b *testing.B) {
 	c.Setenv("ETCDINIT_RESTORE_FROM", c.backup)
 	defer c.Setenv("ETCDINIT_RESTORE_FROM", "")
 	seed := c.Members[0]
-	c.measure(b, "Restore", beginning{c.wipeAll, func() {
+	c.measure(b, "Restore", c.size.restores, beginning{c.wipeAll, func() {
 		snapshot := unpacked(b, c.backup)
 		restoreSeed(b, seed, snapshot)
 		lab.Must(b, os.Remove(snapshot))
@@ -205,7 +205,7 @@ func (c cluster) measureRestore(b *testing.B) {
 // measureLostMajority loses the leader and enough others. The clock starts with their pods, while the survivors still run.
 func (c cluster) measureLostMajority(b *testing.B) {
 	var lost, survivors []*lab.Member
-	c.measure(b, "Lost majority", beginning{func() bootstrap.ID {
+	c.measure(b, "Lost majority", c.size.beginnings, beginning{func() bootstrap.ID {
 		c.ensureWhole(b)
 		leader := c.Leader()
 		survivors = c.Except(leader)[:len(c.Members)/2]

@@ -23,9 +23,11 @@ type data struct {
 	bytes int
 	// restarts, volumes and beginnings are the rounds of a restart, of a lost volume, and of a backup or a new history's first write.
 	restarts, volumes, beginnings int
+	// restores are the rounds of a restore, which need no cluster to be made whole first.
+	restores int
 }
 
-var sizes = []data{{"empty", 0, 41, 11, 9}, {"100MiB", 100 << 20, 11, 3, 11}, {"1GiB", 1 << 30, 11, 1, 3}}
+var sizes = []data{{"empty", 0, 121, 11, 9, 31}, {"100MiB", 100 << 20, 11, 3, 11, 11}, {"1GiB", 1 << 30, 11, 1, 3, 3}}
 
 // BenchmarkTable prints the rows as it measures them. A pattern such as Table/1GiB/3/Restart picks some.
 func BenchmarkTable(b *testing.B) {
