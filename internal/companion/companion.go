@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/etcd-init/etcd-init/internal/bootstrap"
 	"github.com/etcd-init/etcd-init/internal/config"
 	"github.com/etcd-init/etcd-init/internal/kube"
 	"github.com/etcd-init/etcd-init/internal/logging"
@@ -63,6 +64,7 @@ func Run(ctx context.Context, c *config.Config, log *slog.Logger, etcd int) erro
 	self := &companion{config: c, log: log, etcd: etcd, endChores: endChores, voting: make(chan struct{}), formed: make(chan struct{}),
 		state: State{Problems: map[string]string{}}}
 	go self.answer(listener)
+	time.Sleep(headStart(self.start(), time.Now()))
 	go self.repeat(ctx, "membership", nil, self.paced(newWatcher(self).pass))
 	go self.repeat(chores, "auth", self.voting, (&authKeeper{companion: self}).pass)
 	go self.repeat(chores, "pruning", self.formed, self.pruneSetAside)
@@ -79,6 +81,21 @@ func Run(ctx context.Context, c *config.Config, log *slog.Logger, etcd int) erro
 	go self.repeat(ctx, "memory", self.voting, shedMemory)
 	<-ctx.Done()
 	return nil
+}
+
+// start is how and when etcd was started.
+func (c *companion) start() metrics.Start {
+	return metrics.ParseStart(process.Variable(c.etcd, metrics.StartVariable))
+}
+
+const restartHeadStart = 250 * time.Millisecond
+
+// headStart keeps the duties out of the way of a restart, which unlike a join or a founding needs none of them to serve.
+func headStart(start metrics.Start, now time.Time) time.Duration {
+	if start.Action != bootstrap.Restart {
+		return 0
+	}
+	return min(max(restartHeadStart-now.Sub(start.At), 0), restartHeadStart)
 }
 
 // duty does its work once, and says when to do it again.

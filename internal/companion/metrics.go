@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/etcd-init/etcd-init/internal/metrics"
-	"github.com/etcd-init/etcd-init/internal/process"
 )
 
 // serveMetrics returns early only if the port is taken.
@@ -25,7 +24,7 @@ func (c *companion) serveMetrics(ctx context.Context) (time.Duration, error) {
 func (c *companion) reading() metrics.Reading {
 	state := c.update(func(*State) {})
 	r := metrics.Reading{State: metrics.Starting, Upkeep: state.Upkeep, Failing: slices.Collect(maps.Keys(state.Problems)),
-		Start: metrics.ParseStart(process.Variable(c.etcd, metrics.StartVariable))}
+		Start: c.start()}
 	if state.Formed {
 		r.State = metrics.Running
 	}

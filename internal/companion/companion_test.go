@@ -1,0 +1,26 @@
+package companion
+
+import (
+	"testing"
+	"time"
+
+	"github.com/etcd-init/etcd-init/internal/bootstrap"
+	"github.com/etcd-init/etcd-init/internal/metrics"
+)
+
+func TestOnlyAFreshRestartGetsAHeadStart(t *testing.T) {
+	now := time.Now()
+	for name, c := range map[string]struct {
+		start metrics.Start
+		want  time.Duration
+	}{
+		"a restart":                {metrics.Start{Action: bootstrap.Restart, At: now.Add(-restartHeadStart / 2)}, restartHeadStart / 2},
+		"a companion that is back": {metrics.Start{Action: bootstrap.Restart, At: now.Add(-time.Hour)}, 0},
+		"a clock that went back":   {metrics.Start{Action: bootstrap.Restart, At: now.Add(time.Hour)}, restartHeadStart},
+		"a join":                   {metrics.Start{Action: bootstrap.Join, At: now}, 0},
+	} {
+		if got := headStart(c.start, now); got != c.want {
+			t.Errorf("%s: %s, want %s", name, got, c.want)
+		}
+	}
+}
