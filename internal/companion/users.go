@@ -52,8 +52,10 @@ func (u *userKeeper) pass(ctx context.Context) (time.Duration, error) {
 	}
 	// Each check costs a password hash for every user.
 	if changed || u.state != (turn.Change{}) || revision != u.revision {
+		began := time.Now()
 		if u.state, err = u.check(ctx, declared); err != nil {
-			return failedLogin, fmt.Errorf("cannot check the declared users yet: %w", err)
+			// A check that timed out found etcd overloaded, and its logins add to that.
+			return max(failedLogin, 4*time.Since(began)), fmt.Errorf("cannot compare etcd's users with ETCDINIT_USERS_FILE yet: %w", err)
 		}
 	}
 	u.checked, u.revision, u.due = declared, revision, time.Now().Add(time.Minute)
