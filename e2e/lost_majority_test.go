@@ -3,10 +3,13 @@ package e2e
 import (
 	"context"
 	"errors"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -100,6 +103,37 @@ func TestAutoRecoveryWaitsForEveryMemberAndClearsAlarms(t *testing.T) {
 	if survivor.Exits() != 1 {
 		t.Fatalf("the survivor restarted %d times", survivor.Exits())
 	}
+}
+
+func TestASurvivorThatWasStoppedForARecoveryWaitsForSlowPeers(t *testing.T) {
+	t.Parallel()
+	c := lab.New(t, lab.Options{Env: map[string]string{"ETCDINIT_RECOVERY": "auto"}})
+	survivor := c.Members[2]
+	var slow atomic.Bool
+	for _, m := range c.Except(survivor) {
+		behindProxy(t, m, func(r *http.Request) bool {
+			if r.URL.Path == "/members" && slow.Load() && !survivor.HasSaid("recover: ") {
+				time.Sleep(2500 * time.Millisecond) // which is the fault: longer than intact data waits, and than our first limit
+			}
+			return true
+		})
+	}
+	c.Start()
+	before, w := c.WaitWhole(), c.Write()
+	w.WaitForMore()
+	seen := survivor.Put("last", "write")
+	lab.Wipe(c.Except(survivor)...)
+	slow.Store(true)
+	c.Start()
+	lab.Eventually(t, "the survivor recovers", func() error {
+		if survivor.Exits() > 1 {
+			t.Fatal("the survivor started etcd again, and was stopped again")
+		}
+		return lab.Is(survivor.HasSaid("recover: "))
+	})
+	c.WaitWhole()
+	w.WaitForMore()
+	requireSuccessor(t, before, verifyUpTo(w, before, seen))
 }
 
 func TestTwoSurvivorsDoNotTakeTurnsRestarting(t *testing.T) {

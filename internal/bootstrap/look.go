@@ -56,6 +56,9 @@ func Conclusive(f Facts, impatient bool) bool {
 	return !awaiting(cluster.AwaitingAnswer)
 }
 
+// Restarts reports whether a look has found no reason against starting the same etcd again.
+func Restarts(f Facts) bool { return newView(f).decide().Step == StartAgain }
+
 // allAccountedFor reports whether the member lists alone show if there can be a quorum: all answer, with one history.
 func (v view) allAccountedFor() bool {
 	ours := v.own.ClusterID

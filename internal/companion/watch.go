@@ -177,6 +177,7 @@ func (w *watcher) recordAddress(ctx context.Context, self peer.Answer) error {
 func (w *watcher) stopIfDue(ctx context.Context, self peer.Answer) bootstrap.Facts {
 	glance := w.observer.Survey(ctx, bootstrap.Facts{Self: self.Peer}, observe.Glance)
 	if plan, due := StopDue(ctx, lookout{w.observer}, glance); due {
+		w.config.Dir.NoteSentBack()
 		w.stopEtcd(ctx, "so that this member can decide again", plan.Why())
 	}
 	return glance

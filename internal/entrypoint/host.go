@@ -97,8 +97,13 @@ func (h *host) Publish(ctx context.Context, status cluster.Status) (err error) {
 	return nil
 }
 
+// Survey waits for slow peers if the companion had etcd stopped for what they said. It would only do so again.
 func (h *host) Survey(ctx context.Context, known bootstrap.Facts) bootstrap.Facts {
-	return h.observer.Survey(ctx, known, observe.UntilConclusive)
+	facts := h.observer.Survey(ctx, known, observe.UntilConclusive)
+	if h.config.Dir.WasSentBack() && bootstrap.Restarts(facts) {
+		return h.observer.Survey(ctx, known, observe.Patient)
+	}
+	return facts
 }
 
 func (h *host) Gather(ctx context.Context, facts bootstrap.Facts, plan bootstrap.Plan) bootstrap.Costly {

@@ -22,6 +22,8 @@ const (
 	UntilConclusive
 	// Whole waits for every answer.
 	Whole
+	// Patient also gives each the longest time that any question gets.
+	Patient
 )
 
 // shortLook is how long intact data waits for peers that may know a reason not to start.
@@ -39,6 +41,9 @@ type update struct {
 func askAll(ctx context.Context, c *peer.Client, f bootstrap.Facts, depth Depth) bootstrap.Facts {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	if depth == Patient {
+		c = c.Patient()
+	}
 	updates := make(chan update)
 	known, own := f.Peers, f.Self.Volume
 	f.Peers = nil

@@ -22,14 +22,17 @@ type Limit struct {
 	misses int
 }
 
+// Longest is the most that a call gets.
+func Longest(usual time.Duration) time.Duration { return stretch * usual }
+
 // Next is the time that the next call gets. The 4th, 8th, 16th and each 32nd miss in a row get a long one.
 func (l *Limit) Next(usual time.Duration) time.Duration {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	if call := l.misses + 1; call >= 4 && call&(call-1) == 0 || call%rarest == 0 {
-		return stretch * usual
+		return Longest(usual)
 	}
-	return min(max(usual, l.needed), stretch*usual)
+	return min(max(usual, l.needed), Longest(usual))
 }
 
 // Note records how a call went. One that failed before its time was up says nothing about slowness.

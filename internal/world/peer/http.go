@@ -65,6 +65,13 @@ func (c *Client) local() *Client {
 	return &Client{settings: c.settings, peerPort: c.ownPort, limits: c.limits}
 }
 
+// Patient gives the first question the time that a slow counterpart would otherwise get only after several.
+func (c *Client) Patient() *Client {
+	settings := c.settings
+	settings.AnswerTimeout = timing.Longest(settings.AnswerTimeout)
+	return &Client{settings: settings, peerPort: c.peerPort, clientPort: c.clientPort, ownPort: c.ownPort, limits: c.limits}
+}
+
 // NewClient dials nothing yet.
 func NewClient(s Settings) *Client {
 	return &Client{settings: s, limits: &limits{},

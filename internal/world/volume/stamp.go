@@ -2,6 +2,7 @@ package volume
 
 import (
 	"os"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -19,6 +20,18 @@ func (d Dir) NoteStart() {
 
 // NoteServing is called once etcd has opened its files.
 func (d Dir) NoteServing() { touch(d.Path) }
+
+// sentBack is a time at which no etcd was started.
+var sentBack = time.Unix(0, 0)
+
+// NoteSentBack is called before etcd is stopped so that its member decides again. It holds until NoteStart.
+func (d Dir) NoteSentBack() { _ = os.Chtimes(d.Member(), time.Time{}, sentBack) }
+
+// WasSentBack reports whether the etcd that was started last was stopped for that purpose.
+func (d Dir) WasSentBack() bool {
+	started, err := os.Stat(d.Member())
+	return err == nil && started.ModTime().Equal(sentBack)
+}
 
 // unnoticed changes the directory's entries, which moves its time, without that passing for NoteServing.
 func (d Dir) unnoticed(change func() error) error {
