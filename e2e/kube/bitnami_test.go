@@ -41,6 +41,8 @@ func TestTakeoverFromBitnami(t *testing.T) {
 	defer binary.Close()
 	copying := exec.Command("kubectl", "--namespace", r.namespace, "exec", "-i", "etcd-0", "--", "bash", "-c", "cat > /tmp/etcd-init && chmod +x /tmp/etcd-init")
 	copying.Stdin = binary
+	// Over a WebSocket, kubectl gives up when its pings queue behind the file on a slow node.
+	copying.Env = append(os.Environ(), "KUBECTL_REMOTE_COMMAND_WEBSOCKETS=false")
 	if said, err := copying.CombinedOutput(); err != nil {
 		t.Fatalf("copying etcd-init into the pod: %v\n%s", err, said)
 	}

@@ -289,6 +289,12 @@ func (r *release) loseVolumes(pods ...string) {
 	r.kubectl(append([]string{"delete", "pod"}, pods...)...)
 }
 
+// killPods ends pods together. Given a grace period, one would hold its stop until the other is back.
+func (r *release) killPods(pods ...string) {
+	r.t.Helper()
+	r.kubectl(append([]string{"delete", "pod", "--now"}, pods...)...)
+}
+
 // drain evicts this release's pods only, and uncordons the node at the latest when the test ends.
 func (r *release) drain(node string) {
 	r.t.Helper()

@@ -43,7 +43,8 @@ func TestLostClaimsWithMutualTLSAndAPassword(t *testing.T) {
 	t.Log("two claims")
 	w.stop() // A write in flight may reach only the two that are lost, which is what `recover` warns of.
 	w.verifyNoMore(3)
-	r.loseVolumes("etcd-0", "etcd-1")
+	r.kubectl("delete", "pvc", "data-etcd-0", "data-etcd-1", "--wait=false")
+	r.killPods("etcd-0", "etcd-1")
 	w.resume()
 	r.waitForLog("etcd-1", "may lose the latest writes")
 	t.Log(r.mustExec("etcd-1", "recover", "--yes"))

@@ -74,7 +74,7 @@ func TestDrainsWithoutPersistenceOrTheAPI(t *testing.T) {
 	t.Log("the last copy")
 	w.stop()
 	w.verifyNoMore(3)
-	r.kubectl("delete", "pod", "etcd-0", "etcd-1")
+	r.killPods("etcd-0", "etcd-1")
 	r.waitReady(0, 3)
 	err := r.create(`{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "etcd-2"}}`,
 		"create", "--raw", "/api/v1/namespaces/"+r.namespace+"/pods/etcd-2/eviction")
