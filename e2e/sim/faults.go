@@ -211,6 +211,16 @@ func (w *world) resize(*pod) {
 	}
 }
 
+// reinstall loses the record that the cluster has served, as `helm uninstall` does, and keeps some of the claims.
+func (w *world) reinstall(p *pod) {
+	w.tell("FAULT: uninstalled, and installed again")
+	w.endLingering()
+	w.crashAll(p)
+	w.served, w.servedForUs = false, false
+	w.resize(p)
+	w.wipeMany(p)
+}
+
 func (w *world) endLingering() {
 	if w.lingering != nil {
 		w.kill(w.lingering)

@@ -4,6 +4,12 @@ package sim
 // condition, and unguarded is what stands there once the guard is taken away.
 type guard struct{ name, file, text, unguarded string }
 
+// aims names a fault for each guard that others nearly always cover for.
+var aims = map[string]string{
+	"a leftover claim blocks founding":  "reinstall",
+	"an unreadable volume is not empty": "unreadable",
+}
+
 var guards = []guard{
 	{"silence is not emptiness", "cluster/peer.go", "return «p.NeverHadVolume» || p.State == Waiting", "p.State == Silent"},
 	{"a leftover claim blocks founding", "bootstrap/begin.go", "return «!p.ProvenEmpty()» })", "!p.ProvenEmpty() && !p.BeyondReplicas"},

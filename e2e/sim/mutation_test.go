@@ -100,6 +100,10 @@ func TestEachGuardIsMissedWhenTakenAway(t *testing.T) {
 				binary, guarded = absences, func(seed uint64) string { return turns.Run(seed).Violation }
 			}
 			search := exec.CommandContext(t.Context(), binary(), "-test.run=TestHistories", fmt.Sprint("-histories=", *searchLimit))
+			if fault := aims[g.name]; fault != "" {
+				aimAt(t, fault)
+				search.Args = append(search.Args, "-aim="+fault)
+			}
 			search.Env = append(os.Environ(), "GUARD_TAKEN_AWAY="+g.name)
 			out, _ := search.CombinedOutput()
 			found := violation.FindSubmatch(out)

@@ -13,7 +13,7 @@ var (
 	firstSeed = flag.Uint64("seed", 1, "the first seed")
 	histories = flag.Uint64("histories", 2000, "how many seeds to run; a single one is told as a story")
 	keepGoing = flag.Bool("keep-going", false, "count the violations of each kind instead of stopping at the first")
-	aim       = flag.String("aim", "", "draw this fault in every history: rollback, swap, stranger, resize, copy, alias, obstacle or upgrade")
+	aim       = flag.String("aim", "", "draw this fault in every history: rollback, swap, stranger, resize, reinstall, copy, alias, obstacle, upgrade or unreadable")
 )
 
 // shares bounds how many histories in 10,000 may need each waiver, or end early. Each is about twice what is seen.
@@ -26,12 +26,23 @@ const slack = 3
 
 var particulars = regexp.MustCompile(`\b(m\d|[0-9a-f]{2,})\b|\[.*\]`)
 
-func TestHistories(t *testing.T) {
-	if *aim != "" {
-		aimed := map[string]fault{"rollback": (*world).rollBack, "swap": (*world).swap, "stranger": (*world).mountForeign,
-			"resize": (*world).resize, "copy": (*world).copyPod, "alias": (*world).shareAddress, "obstacle": (*world).obstruct, "upgrade": (*world).upgrade}[*aim]
-		alwaysDrawn = []fault{aimed}
+// aimAt has every history of a test draw that fault, if one is named.
+func aimAt(t *testing.T, name string) {
+	if name == "" {
+		return
 	}
+	aimed, known := map[string]fault{"rollback": (*world).rollBack, "swap": (*world).swap, "stranger": (*world).mountForeign,
+		"resize": (*world).resize, "reinstall": (*world).reinstall, "copy": (*world).copyPod, "alias": (*world).shareAddress,
+		"obstacle": (*world).obstruct, "upgrade": (*world).upgrade, "unreadable": (*world).makeUnreadable}[name]
+	if !known {
+		t.Fatalf("-aim: there is no fault called %q", name)
+	}
+	alwaysDrawn = []fault{aimed}
+	t.Cleanup(func() { alwaysDrawn = nil })
+}
+
+func TestHistories(t *testing.T) {
+	aimAt(t, *aim)
 	if *histories == 1 {
 		t.Log("\n" + strings.Join(Run(*firstSeed, true).Story, "\n"))
 	}
