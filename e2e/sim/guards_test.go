@@ -2,6 +2,7 @@ package sim
 
 // guard is a condition in a file under internal. In the text that locates it, «…» marks the
 // condition, and unguarded is what stands there once the guard is taken away.
+// Neighbours with one name cover for each other, and are taken away together.
 type guard struct{ name, file, text, unguarded string }
 
 // aims names a fault for each guard that others nearly always cover for.
@@ -29,6 +30,7 @@ var guards = []guard{
 	{"a loss needs consent", "bootstrap/recover.go", "«v.AutoRecovery»", "true"},
 	{"no recovery while a quorum is possible", "bootstrap/recover.go", "!evident || «r.quorumPossible() || len(v.live()) > 0»", "false"},
 	{"a consent is used once", "bootstrap/consent.go", "«!v.spent(consent) && !slices.ContainsFunc(v.all, outdated)»", "true"},
+	{"a consent is used once", "bootstrap/consent.go", "if «v.spent(consent)» {", "false"},
 	{"the logs meet every quorum", "bootstrap/quorum.go", "«r.count(voters, inHand) > len(voters)-cluster.Quorum(len(voters))»", "r.count(voters, inHand) > 0"},
 	{"a damaged log is not in hand", "bootstrap/quorum.go", "(«p.State == cluster.Serving || p.Volume.Log != nil»)", "true"},
 	{"the newest log is the source", "bootstrap/quorum.go", "cmp.Or(«a.Volume.Log.Last.Compare(b.Volume.Log.Last)»,", "0"},

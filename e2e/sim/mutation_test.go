@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -93,7 +94,7 @@ func TestEachGuardIsMissedWhenTakenAway(t *testing.T) {
 	}
 	starts := sync.OnceValue(func() string { return buildMutant(t, sources, ".") })
 	absences := sync.OnceValue(func() string { return buildMutant(t, sources, "./turns") })
-	for _, g := range guards {
+	for _, g := range slices.CompactFunc(slices.Clone(guards), func(a, b guard) bool { return a.name == b.name }) {
 		t.Run(g.name, func(t *testing.T) {
 			binary, guarded := starts, func(seed uint64) string { return Run(seed, false).Violation }
 			if strings.HasPrefix(g.file, "turn/") {
