@@ -2,10 +2,15 @@ package etcd
 
 import (
 	"context"
+	"debug/buildinfo"
 	"errors"
 	"fmt"
 	"os/exec"
 	"regexp"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/coreos/go-semver/semver"
@@ -28,9 +33,14 @@ func FindBinary(ctx context.Context) (Binary, error) {
 	if err != nil {
 		return Binary{}, usage.Invalid("PATH", "it has no etcd program: %v", err)
 	}
-	version, err := printedVersion(ctx, path)
-	if err != nil {
-		return Binary{}, usage.Invalid("PATH", "`%s --version` does not work: %v", path, err)
+	var version *semver.Version
+	if built, err := buildinfo.ReadFile(path); err == nil {
+		version = releasedVersion(built)
+	}
+	if version == nil {
+		if version, err = printedVersion(ctx, path); err != nil {
+			return Binary{}, usage.Invalid("PATH", "`%s --version` does not work: %v", path, err)
+		}
 	}
 	if version.LessThan(oldestEtcd) {
 		return Binary{}, usage.Invalid("PATH", "%s is etcd %s, and %s or later is needed", path, version, oldestEtcd)
@@ -38,9 +48,23 @@ func FindBinary(ctx context.Context) (Binary, error) {
 	return Binary{Path: path, Version: version}, nil
 }
 
+// releasedVersion spares the image's etcd a run, which is a fifth of a restart. etcd prints the version of its api module,
+// and Go's record of that is certain only for a published release. For a fork, a checkout or a wrapper the result is nil.
+func releasedVersion(built *buildinfo.BuildInfo) *semver.Version {
+	if built.Path != "go.etcd.io/etcd/server/v3" || !slices.Contains(built.Settings, debug.BuildSetting{Key: "GOARCH", Value: runtime.GOARCH}) {
+		return nil
+	}
+	for _, module := range built.Deps {
+		version, err := semver.NewVersion(strings.TrimPrefix(module.Version, "v"))
+		if module.Path == "go.etcd.io/etcd/api/v3" && module.Replace == nil && err == nil && version.PreRelease == "" {
+			return version
+		}
+	}
+	return nil
+}
+
 var versionLine = regexp.MustCompile(`etcd Version: (\S+)`)
 
-// printedVersion runs etcd, since what Go records in the file depends on how it was built, and a wrapper has none.
 func printedVersion(ctx context.Context, path string) (*semver.Version, error) {
 	text, err := output(ctx, path, "--version")
 	if err != nil {
