@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// Reading the password file is cheap, and etcd's metrics nearly so.
+	// Reading the password file is cheap. etcd's metrics are a long page.
 	passwordPoll = time.Second
 	revisionPoll = 10 * time.Second
 	// A check that finds nothing changed makes no login, which would cost a hash and an entry in etcd's log.
@@ -41,6 +41,7 @@ type authKeeper struct {
 	verdict, problem          error
 	due, polled, excusedUntil time.Time
 	stuck                     timing.Streak
+	logWritten                timing.Spell[time.Time]
 }
 
 // authState is all that the outcome of a login depends on.
@@ -113,6 +114,10 @@ func (a *authKeeper) setback(ctx context.Context, err error) (time.Duration, err
 // revisionMoved notices that a user, a role or a password has changed, without a login.
 func (a *authKeeper) revisionMoved(ctx context.Context) bool {
 	if time.Since(a.polled) < revisionPoll {
+		return false
+	}
+	// Any such change is an entry in the log, and the last has had a few polls to be applied.
+	if a.polled = time.Now(); a.logWritten.Of(a.config.Dir.LogWritten(), a.polled) > 3*revisionPoll {
 		return false
 	}
 	revision := a.revision(ctx)

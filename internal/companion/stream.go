@@ -46,7 +46,7 @@ type streamer struct {
 func startStream(ctx, chores context.Context, schedule *scheduler) *streamer {
 	c := schedule.config
 	s := &streamer{scheduler: schedule, interval: time.Duration(c.BackupStream), ticks: make(chan struct{}, 1), begun: make(chan struct{})}
-	s.shipper = &shipper.Shipper{Dir: c.Dir, Interval: s.interval, Log: s.log, Raft: c.Dialer.OwnRaft, ProveQuorum: s.proveQuorum}
+	s.shipper = &shipper.Shipper{Dir: c.Dir, Interval: s.interval, Log: s.log, Raft: c.Dialer.FollowRaft(), ProveQuorum: s.proveQuorum}
 	tried := make(chan struct{})
 	s.tried = sync.OnceFunc(func() { close(tried) })
 	go func() {

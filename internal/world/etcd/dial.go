@@ -139,14 +139,19 @@ var errNotOK = errors.New("answers HTTP")
 
 // get makes one plain request on a connection of its own, and fails unless it is answered with 200. read may be nil.
 func (d Dialer) get(ctx context.Context, load peer.LoadTLS, url string, read func(*http.Response) error) error {
+	client := peer.HTTPClient(load)
+	defer client.CloseIdleConnections()
+	return d.getWith(ctx, client, url, read)
+}
+
+func (d Dialer) getWith(ctx context.Context, client *http.Client, url string, read func(*http.Response) error) error {
 	ctx, cancel := context.WithTimeout(ctx, d.AnswerTimeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		return err
 	}
-	request.Close = true
-	response, err := peer.HTTPClient(load).Do(request)
+	response, err := client.Do(request)
 	if err != nil {
 		return err
 	}

@@ -132,6 +132,10 @@ func etcdVariable(pid int, env config.Env, name string) string {
 }
 
 func read(p procfs.Proc, self os.FileInfo) (Member, bool) {
+	program, err := os.Stat(path(p.PID, "exe"))
+	if err != nil {
+		return Member{}, false // a kernel thread, or another user's
+	}
 	pid, env := p.PID, environment(p)
 	var m Member
 	if json.Unmarshal([]byte(env[config.ProcessVariable]), &m) == nil && m.PID == pid {
@@ -139,7 +143,7 @@ func read(p procfs.Proc, self os.FileInfo) (Member, bool) {
 		return m, true
 	}
 	argv, _ := p.CmdLine()
-	if program, err := os.Stat(path(pid, "exe")); err != nil || !os.SameFile(program, self) || len(argv) == 0 {
+	if !os.SameFile(program, self) || len(argv) == 0 {
 		return m, false
 	}
 	args, isRun := RunArgs(argv)
