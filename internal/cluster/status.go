@@ -14,6 +14,9 @@ const (
 	Restore Action = "restore"
 )
 
+// Seeds reports whether the action begins a cluster of one.
+func (a Action) Seeds() bool { return a == Found || a == Recover || a == Restore }
+
 // Status is what a member publishes to its peers until it starts etcd.
 type Status struct {
 	MemberSpec

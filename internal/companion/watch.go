@@ -21,6 +21,8 @@ import (
 const (
 	watchInterval  = time.Second
 	outageInterval = watchInterval / 4
+	// calmInterval is under the five seconds after which etcd ends an idle connection to its peer port.
+	calmInterval = 4 * time.Second
 	// A learner's own companion gets this long to promote it before another does.
 	promotionGrace = 5 * time.Second
 	stopGrace      = 30 * time.Second
@@ -35,6 +37,7 @@ type watcher struct {
 	began, nudged          time.Time
 	learners               timing.Streak
 	outage                 outage
+	calm                   bool
 	noteServing            func()
 	noteVoting, noteFormed func()
 }
@@ -50,6 +53,7 @@ func newWatcher(c *companion) *watcher {
 }
 
 func (w *watcher) pass(ctx context.Context) (time.Duration, error) {
+	w.restWhileCalm(ctx)
 	self := w.observer.Self(ctx)
 	if self.State != cluster.Serving {
 		return timing.Backoff(time.Since(w.began)), nil
@@ -81,15 +85,37 @@ func (w *watcher) pass(ctx context.Context) (time.Duration, error) {
 	if w.outage.note(w.log, glance, time.Now()) {
 		return outageInterval, err
 	}
+	if w.calm = err == nil && calm(glance); w.calm {
+		return outageInterval, nil
+	}
 	return watchInterval, err
+}
+
+// calm reports whether every member votes and serves in this cluster.
+func calm(glance bootstrap.Facts) bool {
+	return !bootstrap.Unusual(glance) &&
+		!slices.ContainsFunc(glance.Peers, func(p cluster.Peer) bool { return p.State != cluster.Serving }) &&
+		!slices.ContainsFunc(glance.Self.Volume.Members, func(m cluster.Member) bool { return m.Learner })
+}
+
+// restWhileCalm ends early if a peer's etcd exits. One that vanishes with its node is not replaced as soon as this.
+func (w *watcher) restWhileCalm(ctx context.Context) {
+	if !w.calm {
+		return
+	}
+	w.calm = false
+	select {
+	case <-ctx.Done():
+	case <-w.observer.Peers.Ended():
+	case <-time.After(w.config.Paced(calmInterval - outageInterval)):
+	}
 }
 
 // AwaitsFirstElection reports whether this is a seed that has had no leader yet. After a restart the member
 // list cannot tell: etcd 3.5 replays it from the beginning, when a former seed was alone.
 func AwaitsFirstElection(startedBy cluster.Action, own cluster.Volume) bool {
 	entry, listed := own.Entry()
-	seed := startedBy == cluster.Found || startedBy == cluster.Recover || startedBy == cluster.Restore
-	return seed && listed && !entry.Started() && len(own.Members) == 1
+	return startedBy.Seeds() && listed && !entry.Started() && len(own.Members) == 1
 }
 
 // joining reports whether this member has yet to vote. While it replays the log, it lists itself as its command

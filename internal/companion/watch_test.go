@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"testing"
 
+	"github.com/etcd-init/etcd-init/internal/bootstrap"
 	"github.com/etcd-init/etcd-init/internal/cluster"
 	"github.com/etcd-init/etcd-init/internal/config"
 	"github.com/etcd-init/etcd-init/internal/local"
@@ -58,6 +59,33 @@ func TestOnlyANewSeedHurriesItsElection(t *testing.T) {
 	for _, members := range [][]cluster.Member{{{ID: 1}, {ID: 2}}, {{ID: 1, ClientURLs: []string{"http://m0:2379"}}}, {{ID: 2}}} {
 		if AwaitsFirstElection(cluster.Found, cluster.Volume{MemberID: 1, Members: members}) {
 			t.Errorf("it would campaign among %v", members)
+		}
+	}
+}
+
+func TestOnlyAWholeClusterIsWatchedAtLeisure(t *testing.T) {
+	for name, c := range map[string]struct {
+		change func(*bootstrap.Facts)
+		calm   bool
+	}{
+		"whole":           {func(*bootstrap.Facts) {}, true},
+		"a silent peer":   {func(f *bootstrap.Facts) { f.Peers[0].State = cluster.Silent }, false},
+		"a waiting peer":  {func(f *bootstrap.Facts) { f.Peers[0].State = cluster.Waiting }, false},
+		"another cluster": {func(f *bootstrap.Facts) { f.Peers[0].Volume.ClusterID++ }, false},
+		"a learner":       {func(f *bootstrap.Facts) { f.Self.Volume.Members[1].Learner = true }, false},
+		"a consent":       {func(f *bootstrap.Facts) { f.Self.Consent = &cluster.Consent{} }, false},
+	} {
+		members := []cluster.Member{
+			{ID: 1, Name: "m0", PeerURLs: []string{"http://m0:2380"}, ClientURLs: []string{"http://m0:2379"}},
+			{ID: 2, Name: "m1", PeerURLs: []string{"http://m1:2380"}, ClientURLs: []string{"http://m1:2379"}},
+		}
+		serving := func(m cluster.Member) cluster.Peer {
+			spec := cluster.SpecOf(m)
+			return cluster.Peer{Status: cluster.Status{MemberSpec: spec, Volume: cluster.Served(7, members, spec)}, State: cluster.Serving, Configured: true}
+		}
+		glance := bootstrap.Facts{Self: serving(members[0]), Peers: []cluster.Peer{serving(members[1])}}
+		if c.change(&glance); calm(glance) != c.calm {
+			t.Errorf("%s: calm should be %t", name, c.calm)
 		}
 	}
 }

@@ -58,6 +58,7 @@ type Client struct {
 	peerPort, clientPort, ownPort *http.Client
 	limits                        *limits
 	redialed                      atomic.Int64
+	ended                         chan struct{}
 }
 
 // local reaches this machine's own socket, whose certificate names another host.
@@ -74,8 +75,9 @@ func (c *Client) Patient() *Client {
 
 // NewClient dials nothing yet.
 func NewClient(s Settings) *Client {
-	return &Client{settings: s, limits: &limits{},
-		peerPort: HTTPClient(s.PeerTLS), clientPort: HTTPClient(s.ClientTLS), ownPort: HTTPClient(s.PeerTLS.Unverified)}
+	ended := make(chan struct{}, 1)
+	return &Client{settings: s, limits: &limits{}, ended: ended, clientPort: HTTPClient(s.ClientTLS),
+		peerPort: clientOf(reportingEnds(newTransport(s.PeerTLS), ended)), ownPort: HTTPClient(s.PeerTLS.Unverified)}
 }
 
 // HangUp closes the connections to peer ports that are not in use.
@@ -95,23 +97,26 @@ func (c *Client) FollowNames(now time.Time) {
 }
 
 // HTTPClient uses no proxy and follows no redirect, and loads its TLS settings for each connection.
-func HTTPClient(load LoadTLS) *http.Client {
-	return &http.Client{
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		Transport: &http.Transport{
-			MaxResponseHeaderBytes: 64 << 10,
-			IdleConnTimeout:        time.Minute,
-			DisableCompression:     true,
-			DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
-				return (&net.Dialer{Timeout: dialLimit}).DialContext(ctx, network, address)
-			},
-			DialTLSContext: func(ctx context.Context, network, address string) (net.Conn, error) {
-				settings, err := load()
-				if err != nil {
-					return nil, fmt.Errorf("%w: %w", errOwnCertificates, err)
-				}
-				return (&tls.Dialer{NetDialer: &net.Dialer{Timeout: dialLimit}, Config: settings}).DialContext(ctx, network, address)
-			},
+func HTTPClient(load LoadTLS) *http.Client { return clientOf(newTransport(load)) }
+
+func clientOf(transport *http.Transport) *http.Client {
+	return &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+}
+
+func newTransport(load LoadTLS) *http.Transport {
+	return &http.Transport{
+		MaxResponseHeaderBytes: 64 << 10,
+		IdleConnTimeout:        time.Minute,
+		DisableCompression:     true,
+		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+			return (&net.Dialer{Timeout: dialLimit}).DialContext(ctx, network, address)
+		},
+		DialTLSContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+			settings, err := load()
+			if err != nil {
+				return nil, fmt.Errorf("%w: %w", errOwnCertificates, err)
+			}
+			return (&tls.Dialer{NetDialer: &net.Dialer{Timeout: dialLimit}, Config: settings}).DialContext(ctx, network, address)
 		},
 	}
 }
