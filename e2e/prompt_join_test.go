@@ -51,9 +51,11 @@ func TestEachEtcdTakesALearnerAndAHintOnItsPeerPort(t *testing.T) {
 			t.Fatal("a learner was proposed to another cluster than the planned one")
 		}
 
+		reachable := make(chan struct{})
+		close(reachable)
 		lab.Eventually(t, "the leader knows that the learner's log is empty", func() error {
 			leader = c.Leader()
-			if _, err := joiner.HintEmptyLog(t.Context(), specOf(leader), learner.ID); err != nil {
+			if _, err := joiner.HintStarting(t.Context(), specOf(leader), true, reachable); err != nil {
 				return err
 			}
 			return lab.Is(nextEntryFor(t.Context(), leader, learner.ID) == 1)

@@ -44,7 +44,7 @@ func (w *world) boot(p *pod) {
 				w.kill(p)
 			}
 		}
-		for ; ; c.endPass() {
+		for c.hintEmptyLog(p.etcd); ; c.endPass() {
 			c.watch(p.etcd)
 		}
 	})
@@ -212,9 +212,6 @@ func (c *container) clear(old cluster.Volume) {
 // Start is silent for a while between closing its port and etcd opening it.
 func (c *container) Start(_ context.Context, plan bootstrap.Plan) error {
 	w, p := c.world, c.pod
-	if plan.Step == bootstrap.StartJoined {
-		c.hintEmptyLog(plan)
-	}
 	c.status, p.consent = nil, nil
 	c.mayPause()
 	switch plan.Step {

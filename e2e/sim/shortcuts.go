@@ -55,18 +55,22 @@ func (w *world) passingStrictCheck(c *container, plan bootstrap.Plan) {
 	}
 }
 
-func (c *container) hintEmptyLog(plan bootstrap.Plan) {
+// hintEmptyLog may reach the leader late, when the joiner has a log after all.
+func (c *container) hintEmptyLog(joiner *etcd) {
 	w := c.world
-	learner, _ := cluster.MemberAt(plan.Members, c.pod.MemberSpec)
-	for _, voter := range plan.Via {
-		e := w.etcdOf(plan.Cluster, voter.ID)
-		if e == nil || !e.leads() || !w.reaches(c.pod, e.pod) {
+	if c.plan.Action == cluster.Restart || c.plan.Action.Seeds() {
+		return
+	}
+	for _, p := range w.pods {
+		e := p.etcd
+		if e == nil || e.cluster != joiner.cluster || !e.leads() || !w.reaches(c.pod, p) {
 			continue
 		}
-		if progress := e.node.Status().Progress[uint64(learner.ID)]; progress.Match == 0 && progress.Next > 1 {
+		if progress := e.node.Status().Progress[uint64(joiner.member)]; progress.IsLearner && progress.Match == 0 {
 			c.mayPause()
-			w.hint(w.etcdOf(plan.Cluster, voter.ID),
-				&raftpb.Message{Type: raftpb.MsgAppResp.Enum(), From: new(uint64(learner.ID)), Reject: new(true), Index: new(progress.Next - 1)})
+			w.hint(w.etcdOf(e.cluster, e.member),
+				&raftpb.Message{Type: raftpb.MsgAppResp.Enum(), From: new(uint64(joiner.member)), Reject: new(true), Index: new(progress.Next - 1)})
+			c.pause()
 		}
 	}
 }

@@ -89,7 +89,9 @@ func Run(ctx context.Context, c *local.Member, log *slog.Logger, etcd int) error
 		return err
 	}
 	go self.answer(listener)
-	time.Sleep(headStart(self.start(), time.Now()))
+	start := self.start()
+	go self.greetLeader(chores, start)
+	time.Sleep(headStart(start, time.Now()))
 	watcher := newWatcher(self)
 	self.stop = watcher.stopEtcd
 	go self.repeat(ctx, "membership", nil, self.paced(watcher.pass))

@@ -55,9 +55,6 @@ func (h *host) Start(ctx context.Context, plan bootstrap.Plan) error {
 	}
 	launch.Env[config.StartVariable] = process.Start{Action: h.decided.Action, At: time.Now()}.String()
 	h.beforeExec()
-	if plan.Step == bootstrap.StartJoined {
-		h.hintEmptyLog(ctx, plan)
-	}
 	h.close()
 	// From here a signal must end the process, not be swallowed by the exec.
 	signal.Reset(syscall.SIGTERM, syscall.SIGINT)

@@ -3,7 +3,6 @@ package entrypoint
 import (
 	"context"
 	"errors"
-	"sync"
 	"time"
 
 	"github.com/etcd-init/etcd-init/internal/bootstrap"
@@ -86,20 +85,4 @@ func (h *host) UpdateURL(ctx context.Context, plan bootstrap.Plan) error {
 		h.log.Info("told the cluster this member's new address, " + h.config.Self.URLs[0])
 	}
 	return err
-}
-
-// hintEmptyLog tries every voter, since the plan does not say which one leads. It is not worth a long wait.
-func (h *host) hintEmptyLog(ctx context.Context, plan bootstrap.Plan) {
-	ctx, cancel := context.WithTimeout(ctx, h.config.AnswerTimeout/4)
-	defer cancel()
-	entry, _ := cluster.MemberAt(plan.Members, h.config.Self)
-	var hinting sync.WaitGroup
-	for _, voter := range plan.Via {
-		hinting.Go(func() {
-			if leads, _ := h.observer.Peers.HintEmptyLog(ctx, cluster.SpecOf(voter), entry.ID); leads {
-				cancel()
-			}
-		})
-	}
-	hinting.Wait()
 }

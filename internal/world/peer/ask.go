@@ -13,7 +13,11 @@ import (
 	"github.com/etcd-init/etcd-init/internal/world/volume"
 )
 
-const clusterIDHeader = "X-Etcd-Cluster-ID"
+const (
+	clusterIDHeader = "X-Etcd-Cluster-ID"
+	// quorumPath is the one route of a peer port that does a linearizable read.
+	quorumPath = "/downgrade/enabled"
+)
 
 // Answer is who answered, and at which URL.
 type Answer struct {
@@ -106,7 +110,7 @@ func parseMembers(r reply) (cluster.ID, []cluster.Member, bool) {
 // again, so that the list is no older than the question.
 func (c *Client) ProveQuorum(ctx context.Context, answer Answer) Answer {
 	c = c.forURL(answer.URL)
-	r, err := c.get(ctx, c.peerPort, answer.URL+"/downgrade/enabled", nil)
+	r, err := c.get(ctx, c.peerPort, answer.URL+quorumPath, nil)
 	if err != nil || r.status != http.StatusOK {
 		return answer
 	}

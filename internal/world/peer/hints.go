@@ -15,17 +15,26 @@ func (c *Client) HintElection(ctx context.Context, self Answer) error {
 	return c.tell(ctx, self, self.Volume.MemberID, &raftpb.Message{Type: raftpb.MsgTimeoutNow.Enum()})
 }
 
-// HintEmptyLog tells a voter, if it leads, that a learner which has yet to start has no entries.
+// HintStarting has a voter, if it leads, speak to this member's starting etcd as soon as that is reachable, and not at the next heartbeat.
 //
 // A joining etcd announces itself as soon as it hears of a leader. If the leader's snapshot already holds that announcement,
-// the joiner never sees it applied, and keeps its client port shut until a seven-second timeout. A leader that knows of the
-// empty log tries a snapshot at once, logs that nobody took it, and makes the next at the joiner's first word. That is
-// usually before the announcement is committed.
-func (c *Client) HintEmptyLog(ctx context.Context, voter cluster.MemberSpec, learner cluster.ID) (leads bool, err error) {
+// the joiner never sees it applied, and keeps its client port shut until a seven-second timeout. So the leader is told
+// that a joiner's log is empty, and makes the snapshot before the joiner has heard of it.
+func (c *Client) HintStarting(ctx context.Context, voter cluster.MemberSpec, emptyLog bool, reachable <-chan struct{}) (leads bool, err error) {
 	to := c.Identify(ctx, voter)
-	progress, leads := c.vars(ctx, to).Raft.Progress[learner]
-	if progress.Match > 0 || progress.Next <= 1 {
-		return leads, nil
+	own, _ := cluster.MemberAt(to.Volume.Members, c.settings.Self)
+	progress, leads := c.vars(ctx, to).Raft.Progress[own.ID]
+	if !leads {
+		return false, nil
 	}
-	return true, c.tell(ctx, to, learner, &raftpb.Message{Type: raftpb.MsgAppResp.Enum(), Reject: new(true), Index: new(progress.Next - 1)})
+	select {
+	case <-reachable:
+	case <-ctx.Done():
+		return true, ctx.Err()
+	}
+	if emptyLog && own.Learner && progress.Match == 0 {
+		return true, c.tell(ctx, to, own.ID, &raftpb.Message{Type: raftpb.MsgAppResp.Enum(), Reject: new(true), Index: new(progress.Next - 1)})
+	}
+	_, err = c.get(ctx, c.peerPort, to.URL+quorumPath, nil) // for which it sends heartbeats
+	return true, err
 }
