@@ -121,6 +121,9 @@ func (a *authKeeper) revisionMoved(ctx context.Context) bool {
 		return false
 	}
 	revision := a.revision(ctx)
+	if revision == 0 {
+		a.logWritten = timing.Spell[time.Time]{}
+	}
 	return revision != 0 && revision != a.seen.revision
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http/httptrace"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/etcd-init/etcd-init/internal/cluster"
@@ -11,14 +12,12 @@ import (
 	"github.com/etcd-init/etcd-init/internal/world/process"
 )
 
-const greetingPoll = 2 * time.Millisecond
-
 // greetLeader tells whoever leads that this member's etcd is starting. A companion that comes late has nothing to tell.
 func (c *companion) greetLeader(ctx context.Context, start process.Start) {
 	if start.Action.Seeds() {
 		return
 	}
-	ctx, cancel := context.WithDeadline(ctx, start.At.Add(c.config.AnswerTimeout))
+	ctx, cancel := context.WithDeadline(ctx, start.At.Add(timing.Longest(c.config.AnswerTimeout)))
 	defer cancel()
 	observer := c.config.Observer()
 	defer observer.Peers.HangUp()
@@ -32,12 +31,18 @@ func (c *companion) greetLeader(ctx context.Context, start process.Start) {
 	}
 	// etcd's port keeps what arrives before etcd reads it, so a joiner's snapshot can be made that early. After a restart
 	// the leader would write to its stream to the former process, until the new one has replaced that.
-	asking, reached := ctx, sync.OnceFunc(func() { close(reachable) })
-	if joins {
-		asking = onConnect(ctx, reached)
-	}
-	if timing.Retry(ctx, greetingPoll, nil, func() error { return observer.Peers.IdentifySelf(asking).Err }) == nil {
-		reached()
+	reached := sync.OnceFunc(func() { close(reachable) })
+	var open atomic.Bool
+	traced := onConnect(ctx, func() {
+		if open.Store(true); joins {
+			reached()
+		}
+	})
+	for ; ctx.Err() == nil; time.Sleep(timing.Backoff(time.Since(start.At))) {
+		if observer.Peers.IdentifySelf(traced); open.Load() {
+			reached()
+			return
+		}
 	}
 }
 

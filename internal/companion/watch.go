@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -38,6 +39,7 @@ type watcher struct {
 	learners               timing.Streak
 	outage                 outage
 	calm                   bool
+	stopping               atomic.Bool
 	noteServing            func()
 	noteVoting, noteFormed func()
 }
@@ -53,7 +55,9 @@ func newWatcher(c *companion) *watcher {
 }
 
 func (w *watcher) pass(ctx context.Context) (time.Duration, error) {
-	w.restWhileCalm(ctx)
+	if w.restWhileCalm(ctx); w.stopping.Load() {
+		return watchInterval, nil // a new connection would hold etcd up
+	}
 	self := w.observer.Self(ctx)
 	if self.State != cluster.Serving {
 		return timing.Backoff(time.Since(w.began)), nil
@@ -85,8 +89,12 @@ func (w *watcher) pass(ctx context.Context) (time.Duration, error) {
 	if w.outage.note(w.log, glance, time.Now()) {
 		return outageInterval, err
 	}
-	if w.calm = err == nil && calm(glance); w.calm {
-		return outageInterval, nil
+	select {
+	case <-w.observer.Peers.Ended(): // behind a proxy that keeps no connection, every look would wake the next
+	default:
+		if w.calm = err == nil && calm(glance); w.calm {
+			return outageInterval, nil
+		}
 	}
 	return watchInterval, err
 }
@@ -211,6 +219,7 @@ func (w *watcher) stopIfDue(ctx context.Context, self peer.Answer) bootstrap.Fac
 
 func (w *watcher) stopEtcd(ctx context.Context, purpose, why string) {
 	w.log.Warn("stopping etcd "+purpose+": "+why, "action", "stop", "reason", why)
+	w.stopping.Store(true)
 	w.endChores()
 	w.observer.Peers.HangUp() // etcd may wait a second for an idle connection to its peer port
 	// SIGKILL does not reach process 1 from inside its container, but Go programs end on SIGABRT.
