@@ -161,7 +161,7 @@ func (c subject) measureBeginning(b *testing.B, what string, prepare func() clus
 	var old cluster.ID
 	r := c.row(what, c.size.beginningGoal)
 	if c.Etcd == "3.5" && c.size.bytes == 0 && what != firstBoot {
-		r.target = 0 // its first joiner always opens its client port seven seconds late
+		r.target = 0 // the target is for 3.6 and later
 	}
 	c.measure(b, r, c.size.beginnings,
 		way{func() { old = prepare() }, floor, ours, func() { untilAllVote(b, c.awaitSeed(b, old), 0) }})
