@@ -60,8 +60,9 @@ type companion struct {
 	// endChores ends the duties that make requests of etcd, which waits for them before it stops.
 	endChores context.CancelFunc
 	// stop ends etcd, whose container then starts again.
-	stop  func(ctx context.Context, purpose, why string)
-	board *turns.Board
+	stop     func(ctx context.Context, purpose, why string)
+	board    *turns.Board
+	hasAlarm func(context.Context) bool
 	// stream is nil without one.
 	stream *streamer
 
@@ -84,7 +85,7 @@ func Run(ctx context.Context, c *local.Member, log *slog.Logger, etcd int) error
 	chores, endChores := context.WithCancel(ctx)
 	defer endChores()
 	self := &companion{config: c, log: log, etcd: etcd, endChores: endChores, voting: make(chan struct{}), formed: make(chan struct{}),
-		open: make(chan struct{}), state: State{Problems: map[string]string{}, Changes: map[string]string{}}}
+		open: make(chan struct{}), hasAlarm: c.Dialer.FollowAlarms(), state: State{Problems: map[string]string{}, Changes: map[string]string{}}}
 	if self.board, err = turns.OpenBoard(ctx, c.Turns().Board); err != nil {
 		return err
 	}

@@ -37,7 +37,7 @@ func (c *comparer) pass(ctx context.Context) (time.Duration, error) {
 	if c.loginRefused() {
 		return slowPoll, c.verdict
 	}
-	alarmed := c.config.Dialer.HasAlarm(ctx)
+	alarmed := c.hasAlarm(ctx)
 	if alarmed != c.alarmed || time.Now().After(c.due) {
 		again := c.compare(ctx)
 		c.alarmed, c.due = alarmed, time.Now().Add(again)

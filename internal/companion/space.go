@@ -19,7 +19,7 @@ type spaceHealer struct {
 }
 
 func (h *spaceHealer) pass(ctx context.Context) (time.Duration, error) {
-	if h.loginRefused() || !h.config.Dialer.HasAlarm(ctx) {
+	if h.loginRefused() || !h.hasAlarm(ctx) {
 		return slowPoll, h.show("space", turn.Change{})
 	}
 	defer debug.FreeOSMemory()

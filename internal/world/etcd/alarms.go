@@ -3,21 +3,32 @@ package etcd
 import (
 	"context"
 	"errors"
+	"io"
+	"net/http"
 
 	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/etcd-init/etcd-init/internal/cluster"
+	"github.com/etcd-init/etcd-init/internal/world/peer"
 )
+
+const alarmsPath = "/health?serializable=true"
 
 // FreeOfAlarms reports whether this member's etcd says that it has none. That takes no login and no log entry.
 func (d Dialer) FreeOfAlarms(ctx context.Context) bool {
-	return d.get(ctx, d.TLS.Unverified, d.LocalHTTPURL+"/health?serializable=true", nil) == nil
+	return d.get(ctx, d.TLS.Unverified, d.LocalHTTPURL+alarmsPath, nil) == nil
 }
 
-// HasAlarm is the opposite, but false for an etcd that does not answer.
-func (d Dialer) HasAlarm(ctx context.Context) bool {
-	return errors.Is(d.get(ctx, d.TLS.Unverified, d.LocalHTTPURL+"/health?serializable=true", nil), errNotOK)
+// FollowAlarms gives the opposite question, which is false for an etcd that does not answer. Like FollowRaft, it keeps its connection.
+func (d Dialer) FollowAlarms() func(context.Context) bool {
+	client := peer.HTTPClient(d.TLS.Unverified)
+	return func(ctx context.Context) bool {
+		return errors.Is(d.getWith(ctx, client, d.LocalHTTPURL+alarmsPath, func(response *http.Response) error {
+			_, err := io.Copy(io.Discard, io.LimitReader(response.Body, maxPage)) // or the connection is dropped
+			return err
+		}), errNotOK)
+	}
 }
 
 // Gate finds the alarm with which a new history refuses writes, or nil once that is cleared.
