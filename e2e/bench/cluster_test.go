@@ -15,10 +15,7 @@ import (
 	"github.com/etcd-init/etcd-init/internal/cluster"
 )
 
-const (
-	roomyQuota = "4294967296"
-	firstBoot  = "First boot"
-)
+const roomyQuota = "4294967296"
 
 // subject is the members that one group of rows shares, since filling them is slow.
 type subject struct {
@@ -159,11 +156,7 @@ func (c subject) measure(b *testing.B, r row, rounds int, w way) {
 // measureBeginning is for a new history, which replaces the cluster that prepare returns.
 func (c subject) measureBeginning(b *testing.B, what string, prepare func() cluster.ID, floor, ours func()) {
 	var old cluster.ID
-	r := c.row(what, c.size.beginningGoal)
-	if c.Etcd == "3.5" && c.size.bytes == 0 && what != firstBoot {
-		r.target = 0 // the target is for 3.6 and later
-	}
-	c.measure(b, r, c.size.beginnings,
+	c.measure(b, c.row(what, c.size.beginningGoal), c.size.beginnings,
 		way{func() { old = prepare() }, floor, ours, func() { untilAllVote(b, c.awaitSeed(b, old), 0) }})
 }
 
@@ -188,7 +181,7 @@ func (c subject) wipingAll(b *testing.B) func() cluster.ID {
 }
 
 func (c subject) measureFirstBoot(b *testing.B) {
-	c.measureBeginning(b, firstBoot, c.wipingAll(b), func() { startStatic(c.Cluster) }, func() { asEtcdInit(c.Members...) })
+	c.measureBeginning(b, "First boot", c.wipingAll(b), func() { startStatic(c.Cluster) }, func() { asEtcdInit(c.Members...) })
 }
 
 func (c subject) measureRestore(b *testing.B) {
