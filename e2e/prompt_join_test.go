@@ -55,7 +55,7 @@ func TestEachEtcdTakesALearnerAndAHintOnItsPeerPort(t *testing.T) {
 		close(reachable)
 		lab.Eventually(t, "the leader knows that the learner's log is empty", func() error {
 			leader = c.Leader()
-			if _, err := joiner.HintStarting(t.Context(), specOf(leader), true, reachable); err != nil {
+			if err := joiner.HintStarting(t.Context(), specOf(leader), true, reachable); err != nil {
 				return err
 			}
 			return lab.Is(nextEntryFor(t.Context(), leader, learner.ID) == 1)

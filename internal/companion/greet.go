@@ -26,7 +26,7 @@ func (c *companion) greetLeader(ctx context.Context, start process.Start) {
 	defer hinting.Wait()
 	for _, member := range observer.Configured() {
 		if member.Name != c.config.Self.Name {
-			hinting.Go(func() { _, _ = observer.Peers.HintStarting(ctx, member, joins, reachable) })
+			hinting.Go(func() { _ = observer.Peers.HintStarting(ctx, member, joins, reachable) })
 		}
 	}
 	// etcd's port keeps what arrives before etcd reads it, so a joiner's snapshot can be made that early. After a restart

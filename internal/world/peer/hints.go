@@ -20,21 +20,21 @@ func (c *Client) HintElection(ctx context.Context, self Answer) error {
 // A joining etcd announces itself as soon as it hears of a leader. If the leader's snapshot already holds that announcement,
 // the joiner never sees it applied, and keeps its client port shut until a seven-second timeout. So the leader is told
 // that a joiner's log is empty, and makes the snapshot before the joiner has heard of it.
-func (c *Client) HintStarting(ctx context.Context, voter cluster.MemberSpec, emptyLog bool, reachable <-chan struct{}) (leads bool, err error) {
+func (c *Client) HintStarting(ctx context.Context, voter cluster.MemberSpec, emptyLog bool, reachable <-chan struct{}) error {
 	to := c.Identify(ctx, voter)
 	own, _ := cluster.MemberAt(to.Volume.Members, c.settings.Self)
 	progress, leads := c.vars(ctx, to).Raft.Progress[own.ID]
 	if !leads {
-		return false, nil
+		return nil
 	}
 	select {
 	case <-reachable:
 	case <-ctx.Done():
-		return true, ctx.Err()
+		return ctx.Err()
 	}
 	if emptyLog && own.Learner && progress.Match == 0 {
-		return true, c.tell(ctx, to, own.ID, &raftpb.Message{Type: raftpb.MsgAppResp.Enum(), Reject: new(true), Index: new(progress.Next - 1)})
+		return c.tell(ctx, to, own.ID, &raftpb.Message{Type: raftpb.MsgAppResp.Enum(), Reject: new(true), Index: new(progress.Next - 1)})
 	}
-	_, err = c.get(ctx, c.peerPort, to.URL+quorumPath, nil) // for which it sends heartbeats
-	return true, err
+	_, err := c.get(ctx, c.peerPort, to.URL+quorumPath, nil) // for which it sends heartbeats
+	return err
 }
